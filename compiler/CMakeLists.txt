@@ -1,0 +1,5 @@
+tilewright_library(source compiler/source USES fmt::fmt)
+tilewright_library(target compiler/target USES tilewright_source)
+tilewright_library(python compiler/python USES tilewright_source)
+tilewright_library(ir compiler/ir USES tilewright_source)
+tilewright_library(tile compiler/tile USES tilewright_ir tilewright_target)

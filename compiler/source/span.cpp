@@ -1,0 +1,50 @@
+#include "compiler/source/span.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "compiler/source/error.h"
+
+namespace tw {
+
+std::string_view SourceFile::line(int number) const {
+  std::string_view rest = text;
+  for (int skipped = 1; skipped < number; ++skipped) {
+    const size_t end = rest.find_first_of("\r\n");
+    if (end == std::string_view::npos) return {};
+    rest.remove_prefix(end + (rest.substr(end).starts_with("\r\n") ? 2 : 1));
+  }
+  return rest.substr(0, rest.find_first_of("\r\n"));
+}
+
+std::shared_ptr<const SourceFile> read_source_file(const std::string& path) {
+  constexpr size_t kMaxBytes = size_t{16} << 20;
+  const auto unreadable = [&] {
+    return Error({}, fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+  };
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path.c_str(), "rbe"), &std::fclose);
+  if (!stream) throw unreadable();
+
+  std::string text;
+  std::array<char, 1 << 14> chunk{};
+  while (const size_t size = std::fread(chunk.data(), 1, chunk.size(), stream.get())) {
+    text.append(chunk.data(), size);
+    if (text.size() > kMaxBytes) throw Error({}, fmt::format("{} is larger than the limit of 16 MiB", path));
+  }
+  if (std::ferror(stream.get()) != 0) throw unreadable();
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    throw Error({}, fmt::format("{} is saved as UTF-16", path), "save it as UTF-8");
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return std::make_shared<const SourceFile>(SourceFile{path, std::move(text)});
+}
+
+Span make_span(std::shared_ptr<const SourceFile> file, int line, int column, std::string function, Span caller) {
+  return std::make_shared<const Place>(Place{std::move(file), line, column, std::move(function), std::move(caller)});
+}
+
+}  // namespace tw

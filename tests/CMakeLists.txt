@@ -1,0 +1,21 @@
+find_package(Catch2 REQUIRED)
+
+# Debian 12 has Catch2 2, later systems have Catch2 3.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(tilewright_test_support STATIC ${support_sources})
+target_include_directories(tilewright_test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(tilewright_test_support PUBLIC TILEWRIGHT_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+target_link_libraries(tilewright_test_support PUBLIC Catch2::Catch2 fmt::fmt)
+tilewright_warnings(tilewright_test_support)
+
+# tilewright_test(<name> <folder under tests/> <library>...) makes the program test_<name> of that folder's sources.
+# Tests run in the project's root. They are built unoptimised, which halves their build time.
+function(tilewright_test name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE tilewright_test_support ${ARGN})
+  target_compile_options(test_${name} PRIVATE -O0)
+  tilewright_warnings(test_${name})
+  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+target_compile_options(tilewright_test_support PRIVATE -O0)
