@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/stmt.h"
+#include "compiler/python/literal.h"
+#include "compiler/target/target.h"
+
+namespace tw::language {
+
+using python::Arguments;
+
+/// A kernel built for one problem and config.
+struct TracedKernel {
+  ir::Module module;       ///< In the tile dialect.
+  Arguments pass_configs;  ///< The kernel's own, with the reserved argument "pass_configs" merged over them.
+  std::string source;      ///< The text of the definitions that tracing touched, in any file.
+};
+
+/// A static argument of the kernel's function.
+struct Parameter {
+  std::string name;
+  bool has_default = false;  ///< A default of None counts as none.
+};
+
+/// A TileLang function in a parsed file. Copies are cheap, and every method may be called from many threads.
+class Kernel {
+ public:
+  /// `reference` is `FILE.py:FUNCTION`, or `FILE.py` where the file holds one kernel. `globals` stand in for
+  /// module-level names. Throws Error.
+  explicit Kernel(const std::string& reference, Arguments globals = {});
+
+  const std::string& path() const;
+  const std::string& name() const;
+
+  /// Every name that `trace` accepts: the static parameters, and the `T.const` and `T.dynamic` sizes.
+  std::vector<Parameter> parameters(const Target& target) const;
+
+  /// The `@autotune` configs for a call with these arguments; empty if the kernel has none. Throws Error.
+  std::vector<Arguments> autotune_configs(const Arguments& arguments, const Target& target) const;
+
+  /// Throws Unfit if the kernel's own `assert` or `raise` refuses the arguments, and Error for any other fault.
+  TracedKernel trace(const Arguments& arguments, const Target& target) const;
+
+ private:
+  struct Parsed;
+  std::shared_ptr<const Parsed> parsed_;
+};
+
+}  // namespace tw::language

@@ -1,0 +1,1 @@
+#include "compiler/python/literal.h"

@@ -1,0 +1,31 @@
+#include "compiler/tile/operations.h"
+
+namespace tw::tile {
+
+Region whole(const ir::Buffer& buffer, const Span& span) {
+  return {buffer, std::vector(buffer->shape.size(), ir::index_constant(0, span)), ir::static_shape(buffer)};
+}
+
+bool is_whole(const Region& region) {
+  for (size_t axis = 0; axis < region.extents.size(); ++axis) {
+    if (!is_int(region.starts[axis], 0) || !is_int(region.buffer->shape[axis], region.extents[axis])) return false;
+  }
+  return true;
+}
+
+std::vector<int> long_axes(const Region& region) {
+  std::vector<int> axes;
+  for (size_t axis = 0; axis < region.extents.size(); ++axis) {
+    if (region.extents[axis] > 1) axes.push_back(static_cast<int>(axis));
+  }
+  return axes;
+}
+
+std::vector<ir::Expr> element_at(const Region& region, const std::vector<int>& axes,
+                                 const std::vector<ir::Expr>& offsets) {
+  std::vector<ir::Expr> indices = region.starts;
+  for (size_t n = 0; n < axes.size(); ++n) indices[axes[n]] = indices[axes[n]] + offsets[n];
+  return indices;
+}
+
+}  // namespace tw::tile
