@@ -1,0 +1,63 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "compiler/ir/stmt.h"
+#include "runner/tensors/tensor.h"
+
+namespace tw::reference {
+
+struct Limits {
+  /// A longer run is an Error at the loop that it had reached.
+  std::chrono::duration<double> time = std::chrono::minutes(30);
+  /// Called every few milliseconds, if set. It may throw to end the run.
+  std::function<void()> poll;
+};
+
+/// Makes a run err at random by as much as a right candidate may, to learn what that does to the outputs.
+struct Jitter {
+  uint64_t seed = 0;
+  bool tf32 = false;         ///< Float32 operands of a gemm keep only 10 fraction bits.
+  bool input_casts = false;  ///< Also in narrowing an input, which all devices do alike but a user's formula may skip.
+};
+
+struct Options {
+  Limits limits;
+  std::optional<Jitter> jitter;
+  bool track_writes = false;
+};
+
+/// Runs a kernel in the tile dialect as the front end made it, block by block on the calling thread.
+///
+/// A gemm sums in float64 and rounds once; every other value is rounded to its type. Tiles start as NaN. Running throws
+/// Error for an element access outside a tile, an integer division by zero and a loop that does not end.
+class Interpreter {
+ public:
+  /// `tensors` are the function's params in order, with their first contents. Their memory must outlive this object.
+  Interpreter(const ir::Function& function, const std::vector<tensors::TensorView>& tensors, Options options = {});
+  ~Interpreter();
+
+  /// Runs every block of every launch.
+  void run();
+
+  size_t launch_count() const;
+  /// The launch's extents, x first.
+  const std::vector<int64_t>& grid(size_t launch) const;
+  /// Runs one block; x varies fastest in its number.
+  void run_block(size_t launch, int64_t block);
+
+  /// What has been run so far, in units of about a nanosecond. It is counted, so it is the same on every machine.
+  int64_t work() const;
+  /// Under `track_writes`, a flag for each element of a param; empty if none was written.
+  const std::vector<bool>& written(size_t param) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tw::reference

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "runner/tensors/tensor.h"
+
+namespace tw::tensors {
+
+/// Floats uniform in (-1, 1), signed integers from -3 to 3, unsigned ones from 0 to 6, fair bools.
+/// The values depend only on `seed` and the tensor's name and type, on every machine.
+void fill_random(const TensorView& tensor, uint64_t seed);
+
+/// Marks every element as not yet written: floats with a signalling NaN, which no arithmetic yields, and other types
+/// with bytes of 0xA5.
+void fill_poison(const TensorView& tensor);
+
+/// Whether the element at a row-major index holds the bits that `fill_poison` writes.
+bool is_poison(const TensorView& tensor, int64_t index);
+
+}  // namespace tw::tensors
