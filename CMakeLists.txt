@@ -20,9 +20,11 @@ endif()
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
+include(cmake/CudaToolkit.cmake)
 include(cmake/Library.cmake)
 
 add_subdirectory(compiler)
+add_subdirectory(runner)
 
 if(TILEWRIGHT_TESTS)
   enable_testing()

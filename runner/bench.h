@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "runner/device.h"
+#include "runner/outcome.h"
+#include "runner/problem.h"
+
+namespace tw::runner {
+
+/// Checks and times the candidates of one problem on one device, one at a time. They run in a worker process, which
+/// is kept between candidates and replaced after a crash or a hang. The problem must outlive the bench.
+///
+/// `check` and `measure` throw Interrupted, and Error if the machine is at fault (no memory, no worker, no CUPTI).
+class Bench {
+ public:
+  /// One run of a candidate may take `timeout_seconds`. The default is 10 s, and more for a problem of many operations.
+  Bench(const Device& device, const Problem& problem, std::optional<double> timeout_seconds = {});
+  ~Bench();
+
+  /// Runs the program once and compares every output with the answer.
+  Outcome check(const Program& program);
+
+  /// Checks the program and, if it is right, times it. A clear loser to `best_us` gets only a few samples.
+  /// A CPU's times mean little unless the caller keeps its other threads idle meanwhile.
+  Outcome measure(const Program& program, std::optional<double> best_us = {});
+
+ private:
+  const Problem& problem_;
+  double timeout_seconds_;
+  std::unique_ptr<Session> session_;
+};
+
+/// Runs a program once, in a worker, on `tensors`: its params in order, with their first contents (see
+/// tensors::fill_initial). If the outcome is Ok they hold the results. It is Wrong only if the program wrote where it
+/// must not. Throws as Bench does.
+Outcome run_once(const Device& device, const Program& program, const std::vector<tensors::TensorView>& tensors,
+                 double timeout_seconds = 1800);
+
+}  // namespace tw::runner

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/check/compare.h"
+
+namespace tw::runner {
+
+enum class Status : uint8_t { Ok, Wrong, Crashed, Timeout };
+
+/// What became of running a candidate. A fault of the machine and not of the candidate is an Error instead.
+struct Outcome {
+  Status status = Status::Ok;
+  std::string message;                      ///< Why it is not Ok.
+  std::vector<double> samples_us;           ///< In the order taken; empty unless it is Ok and was timed.
+  std::optional<check::Mismatch> mismatch;  ///< Set if it is Wrong because an output differs from the answer.
+
+  bool ok() const { return status == Status::Ok; }
+};
+
+}  // namespace tw::runner

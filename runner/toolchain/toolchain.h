@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+#include "compiler/target/target.h"
+#include "runner/toolchain/interruption.h"
+
+namespace tw::toolchain {
+
+/// What ptxas reports, at its largest over the entry points. All 0 for the CPU.
+struct Resources {
+  int registers = 0;
+  int64_t spill_bytes = 0;  ///< Stores and loads together.
+  int64_t stack_bytes = 0;
+};
+
+struct Binary {
+  std::string image;  ///< The contents of a shared object, or a cubin.
+  std::string ptx;    ///< Empty for the CPU.
+  std::string log;
+  Resources resources;
+};
+
+/// The compiler refused the source, or did not finish in time. `what()` holds its diagnostics.
+class BuildFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Turns source text into a binary for one target.
+class Toolchain {
+ public:
+  virtual ~Toolchain() = default;
+
+  /// The compiler, its version and its flags, on one line: all that decides the binary, beside the source.
+  virtual std::string identity() const = 0;
+
+  /// May be called from many threads at once. Throws BuildFailure, Interrupted, and Error if the machine is at fault.
+  virtual Binary build(const std::string& source) const = 0;
+};
+
+/// The host's C++ compiler for a CPU, NVRTC for a GPU; neither needs the device. Throws Error if it is missing.
+std::unique_ptr<Toolchain> open_toolchain(const Target& target, Interruption interruption = {});
+
+}  // namespace tw::toolchain
