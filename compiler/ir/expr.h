@@ -29,6 +29,11 @@ class Expr {
   std::shared_ptr<const ExprNode> node_;
 };
 
+/// Hashes expressions for a map whose keys are variables.
+struct ByIdentity {
+  size_t operator()(const Expr& expr) const { return std::hash<const ExprNode*>()(expr.get()); }
+};
+
 /// Storage with a shape, known by its identity.
 using Buffer = std::shared_ptr<const BufferNode>;
 
