@@ -4,3 +4,12 @@ tilewright_cuda_sources(tilewright_launch runner/launch/cuda)
 tilewright_library(toolchain runner/toolchain USES tilewright_launch tilewright_target)
 tilewright_cuda_sources(tilewright_toolchain runner/toolchain/cuda)
 target_compile_definitions(tilewright_toolchain PRIVATE TILEWRIGHT_CUDA_ROOT="${TILEWRIGHT_CUDA_ROOT}")
+
+tilewright_library(tensors runner/tensors USES tilewright_tile)
+tilewright_library(reference runner/reference USES tilewright_tensors)
+tilewright_library(check runner/check USES tilewright_reference)
+# These loop over every element of every tensor, which takes too long unoptimised even in a debug build.
+# At that level GCC 12 warns wrongly of an overflow inside fmt::join.
+foreach(library tensors reference check)
+  target_compile_options(tilewright_${library} PRIVATE -O3 $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
+endforeach()

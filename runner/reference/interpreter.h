@@ -52,8 +52,8 @@ class Interpreter {
 
   /// What has been run so far, in units of about a nanosecond. It is counted, so it is the same on every machine.
   int64_t work() const;
-  /// Under `track_writes`, a flag for each element of a param; empty if none was written.
-  const std::vector<bool>& written(size_t param) const;
+  /// Under `track_writes`, the row-major indices of the elements of a param that were written, each once.
+  const std::vector<int64_t>& written(size_t param) const;
 
  private:
   struct State;

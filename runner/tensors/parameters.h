@@ -24,13 +24,13 @@ std::vector<Parameter> parameters_of(const ir::Function& function);
 /// Gives a tensor what it holds before a run, unless the user supplies that: poison or random values, by its role.
 void fill_initial(const TensorView& tensor, Role role, uint64_t seed);
 
-/// How a statement of the tile dialect uses a buffer.
+/// How a statement of the tile dialect uses a tensor.
 struct Use {
   bool read = false;
   bool written = false;
 };
 
-/// One Use for each of `buffers`.
+/// One Use for each of `buffers`, which are tensors.
 std::vector<Use> uses_of(const std::vector<ir::Buffer>& buffers, const ir::Stmt& stmt);
 
 }  // namespace tw::tensors

@@ -1,0 +1,140 @@
+#include "runner/check/sample.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runner/check/spread.h"
+#include "runner/tensors/elements.h"
+#include "runner/tensors/parameters.h"
+#include "runner/tensors/random.h"
+
+namespace tw::check {
+namespace {
+
+/// Moves every element about as far as a right candidate may have.
+void disturb(const tensors::TensorView& tensor, const Tolerance& tolerance, tensors::Random& random) {
+  if (!tensor.spec.type.is_float()) return;
+  const int64_t count = tensor.spec.element_count();
+  for (int64_t index = 0; index < count; ++index) {
+    const double value = tensors::get_element(tensor, index);
+    if (!std::isfinite(value)) continue;
+    const double reach = (tolerance.atol + tolerance.rtol * std::abs(value)) / Spread::kMargin;
+    tensors::set_element(tensor, index, value + reach * random.symmetric());
+  }
+}
+
+}  // namespace
+
+std::optional<std::vector<Stage>> split_into_stages(const ir::Function& function) {
+  std::vector<Stage> stages;
+  std::vector<tensors::Use> so_far(function.params.size());
+  for (const ir::Stmt& launch : ir::statements_of(function.body)) {
+    const std::vector<tensors::Use> uses = tensors::uses_of(function.params, launch);
+    Stage stage{.launch = stages.size()};
+    for (size_t param = 0; param < uses.size(); ++param) {
+      tensors::Use& before = so_far[param];
+      if (uses[param].written && (before.read || before.written)) return std::nullopt;
+      if (uses[param].written) stage.written.push_back(param);
+      if (uses[param].read && before.written) stage.earlier.push_back(param);
+      before = {before.read || uses[param].read, before.written || uses[param].written};
+    }
+    stages.push_back(std::move(stage));
+  }
+  return stages;
+}
+
+Sample::Sample(const ir::Function& function, const Stage& stage, std::vector<tensors::TensorView> before,
+               const AnswerOptions& options)
+    : function_(function),
+      stage_(stage),
+      options_(options),
+      before_(std::move(before)),
+      exact_(before_, stage.written),
+      interpreter_(function, exact_.views(), {.limits = options.limits, .track_writes = true}),
+      blank_prefix_(stage.written.size()) {
+  if (!stage.launch) {
+    interpreter_.run();
+    return;
+  }
+  order_.emplace(interpreter_.grid(*stage.launch));
+  // The far corner may hold one element, and a masked block only zeros; neither says how large errors get.
+  constexpr int64_t kEnoughElements = 1 << 16;
+  while (run_next_block()) {
+    const int64_t work = interpreter_.work();
+    if (blocks_.size() < 2 || (!has_numbers() && work < 2 * options.work_limit)) continue;
+    if (fewest_written() >= kEnoughElements || work >= options.work_limit / 8) break;
+  }
+}
+
+bool Sample::run_next_block() {
+  const std::optional<int64_t> block = order_->next();
+  if (!block) return false;
+  interpreter_.run_block(*stage_.launch, blocks_.emplace_back(*block));
+  return true;
+}
+
+int64_t Sample::fewest_written() const {
+  int64_t fewest = INT64_MAX;
+  for (const size_t param : stage_.written) fewest = std::min(fewest, std::ssize(interpreter_.written(param)));
+  return fewest;
+}
+
+bool Sample::has_numbers() {
+  for (size_t n = 0; n < stage_.written.size(); ++n) {
+    const size_t param = stage_.written[n];
+    const std::vector<int64_t>& indices = interpreter_.written(param);
+    size_t& next = blank_prefix_[n];
+    while (next < indices.size() && !std::isnormal(tensors::get_element(exact_[param], indices[next]))) ++next;
+    if (next == indices.size()) return false;
+  }
+  return true;
+}
+
+Workspace Sample::run_jittered(const reference::Jitter& jitter, const Tolerances& tolerances) const {
+  std::vector<size_t> copied = stage_.written;
+  copied.insert(copied.end(), stage_.earlier.begin(), stage_.earlier.end());
+  Workspace workspace(before_, copied);
+  tensors::Random random(~jitter.seed);
+  for (const size_t param : stage_.earlier) disturb(workspace[param], tolerances[param], random);
+  reference::Interpreter interpreter(function_, workspace.views(), {.limits = options_.limits, .jitter = jitter});
+  if (!stage_.launch) interpreter.run();
+  for (const int64_t block : blocks_) interpreter.run_block(*stage_.launch, block);
+  return workspace;
+}
+
+void Sample::measure(const reference::Jitter& jitter, const std::vector<double>& largest,
+                     Tolerances& tolerances) const {
+  // The worst of a few errors may be small by chance, so a small output is run many times.
+  const int64_t elements = std::max<int64_t>(fewest_written(), 1);
+  const int64_t affordable = options_.work_limit / 8 / (interpreter_.work() + 1);
+  const int64_t runs = std::max(16 / elements + 1, std::min({affordable, 4096 / elements, int64_t{64}}));
+
+  std::vector<Spread> spreads;
+  spreads.reserve(stage_.written.size());
+  for (const size_t param : stage_.written) spreads.emplace_back(exact_[param], interpreter_.written(param));
+  reference::Jitter next = jitter;
+  for (int64_t run = 0; run < runs; ++run, ++next.seed) {
+    const Workspace jittered = run_jittered(next, tolerances);
+    for (size_t n = 0; n < spreads.size(); ++n) spreads[n].add_run(jittered[stage_.written[n]]);
+  }
+  for (size_t n = 0; n < spreads.size(); ++n) {
+    tolerances[stage_.written[n]] = spreads[n].tolerance(largest[stage_.written[n]]);
+  }
+}
+
+std::optional<Mismatch> Sample::verify(const Workspace& results, const Tolerances& tolerances) {
+  while (!order_->has_covered_all_kinds() || interpreter_.work() < options_.work_limit / 4) {
+    if (!run_next_block()) break;
+  }
+  for (const size_t param : stage_.written) {
+    const tensors::Tensor expected = tensors::copy_of(results[param]);
+    const int size = expected.spec().type.bytes();
+    for (const int64_t index : interpreter_.written(param)) {
+      std::copy_n(exact_[param].data + index * size, size, expected.view().data + index * size);
+    }
+    if (auto mismatch = compare(results[param], expected.view(), tolerances[param])) return mismatch;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tw::check

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runner/check/answer.h"
+#include "runner/check/block_order.h"
+#include "runner/check/workspace.h"
+
+namespace tw::check {
+
+/// A part of a kernel that can be interpreted alone, given the final contents of the tensors that earlier parts write.
+struct Stage {
+  std::optional<size_t> launch;  ///< Whose blocks may be sampled; nothing for the whole kernel.
+  std::vector<size_t> earlier;   ///< The params that it reads and an earlier stage writes.
+  std::vector<size_t> written;
+};
+
+/// A stage for each launch. Nothing if a launch writes a tensor that an earlier one used, whose contents in between
+/// could then not be had from a finished run.
+std::optional<std::vector<Stage>> split_into_stages(const ir::Function& function);
+
+/// For each param.
+using Tolerances = std::vector<Tolerance>;
+
+/// An exact run of some blocks of a stage.
+class Sample {
+ public:
+  /// `before` are the params as the stage finds them. Runs as many blocks as it takes to measure tolerances.
+  Sample(const ir::Function& function, const Stage& stage, std::vector<tensors::TensorView> before,
+         const AnswerOptions& options);
+
+  /// Sets the tolerances of the tensors that the stage writes, given those of earlier stages and the greatest magnitude
+  /// in each tensor, where that is known.
+  void measure(const reference::Jitter& jitter, const std::vector<double>& largest, Tolerances& tolerances) const;
+
+  /// Runs more blocks, and compares all that the sample wrote with a whole run's results.
+  std::optional<Mismatch> verify(const Workspace& results, const Tolerances& tolerances);
+
+  Workspace take_results() { return std::move(exact_); }
+
+ private:
+  bool run_next_block();
+  int64_t fewest_written() const;
+  bool has_numbers();
+  Workspace run_jittered(const reference::Jitter& jitter, const Tolerances& tolerances) const;
+
+  const ir::Function& function_;
+  const Stage& stage_;
+  const AnswerOptions& options_;
+  std::vector<tensors::TensorView> before_;
+  Workspace exact_;
+  reference::Interpreter interpreter_;
+  std::optional<BlockOrder> order_;
+  std::vector<int64_t> blocks_;
+  std::vector<size_t> blank_prefix_;  ///< For each written param, how many of its first writes are 0 or not finite.
+};
+
+}  // namespace tw::check
