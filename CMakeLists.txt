@@ -25,6 +25,7 @@ include(cmake/Library.cmake)
 
 add_subdirectory(compiler)
 add_subdirectory(runner)
+add_subdirectory(results)
 
 if(TILEWRIGHT_TESTS)
   enable_testing()

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+// SQLite's connections, statements and transactions as RAII types.
+namespace tw::results {
+
+/// The store cannot be used. `what()` names the file and the cause.
+class StoreError : public std::runtime_error {
+ public:
+  StoreError(const std::string& cause, std::string hint) : std::runtime_error(cause), hint_(std::move(hint)) {}
+
+  const std::string& hint() const { return hint_; }
+
+ private:
+  std::string hint_;
+};
+
+/// A connection, for one thread at a time. It waits a minute for other processes' locks.
+class Database {
+ public:
+  /// `path` is always a file's name, never a URI or ":memory:".
+  Database(std::string path, bool create);
+
+  const std::string& path() const { return path_; }
+  sqlite3* handle() const { return handle_.get(); }
+
+  /// Runs statements that take no values and give none.
+  void execute(const std::string& sql) const;
+
+  /// Throws the StoreError for an SQLite result code, unless it means success.
+  void check(int code) const;
+  StoreError foreign() const;
+  StoreError damaged(std::string_view detail) const;
+
+ private:
+  std::string path_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+};
+
+class Statement {
+ public:
+  /// Binds `values` to the parameters in order. Values reach SQLite in no other way.
+  template <typename... Values>
+  Statement(const Database& database, const char* sql, const Values&... values) : Statement(sql, database) {
+    [[maybe_unused]] int index = 0;
+    (bind(++index, values), ...);
+  }
+
+  /// Runs on to the next row; false when there is none.
+  bool step();
+
+  int64_t integer(int column) const;
+  std::string text(int column) const;
+
+ private:
+  Statement(const char* sql, const Database& database);
+  void bind(int index, int64_t value);
+  void bind(int index, std::string_view value);
+  void bind(int index, const std::optional<double>& value);
+
+  const Database& database_;
+  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
+};
+
+/// Holds the write lock from the start, so that it waits for other writers and cannot deadlock with them.
+/// It rolls back unless it was committed.
+class Transaction {
+ public:
+  explicit Transaction(const Database& database);
+  ~Transaction();
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+
+  void commit();
+
+ private:
+  const Database& database_;
+};
+
+}  // namespace tw::results

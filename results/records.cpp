@@ -1,0 +1,48 @@
+#include "results/records.h"
+
+#include <algorithm>
+
+namespace tw::results {
+namespace {
+
+/// Interpolates linearly between the two nearest values. `values` is not empty.
+double quantile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  const double position = share * static_cast<double>(values.size() - 1);
+  const auto below = static_cast<size_t>(position);
+  const size_t above = std::min(below + 1, values.size() - 1);
+  return values[below] + (values[above] - values[below]) * (position - static_cast<double>(below));
+}
+
+}  // namespace
+
+std::string_view to_string(Status status) {
+  constexpr std::array<std::string_view, kStatuses.size()> kNames = {"ok",    "pruned",  "compile_error",
+                                                                     "wrong", "crashed", "timeout"};
+  return kNames.at(static_cast<size_t>(status));
+}
+
+std::optional<Status> parse_status(std::string_view name) {
+  for (const Status status : kStatuses) {
+    if (to_string(status) == name) return status;
+  }
+  return std::nullopt;
+}
+
+std::optional<double> time_us(const Outcome& outcome) {
+  if (outcome.rounds_us.empty()) return std::nullopt;
+  std::vector<double> medians;
+  medians.reserve(outcome.rounds_us.size());
+  for (const auto& round : outcome.rounds_us) medians.push_back(quantile(round, 0.5));
+  return quantile(medians, 0.5);
+}
+
+std::optional<double> spread(const Outcome& outcome) {
+  if (outcome.rounds_us.empty()) return std::nullopt;
+  std::vector<double> samples;
+  for (const auto& round : outcome.rounds_us) samples.insert(samples.end(), round.begin(), round.end());
+  const double median = quantile(samples, 0.5);
+  return median > 0 ? (quantile(samples, 0.75) - quantile(samples, 0.25)) / median : 0;
+}
+
+}  // namespace tw::results

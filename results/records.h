@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What the store holds. Arguments are JSON objects as text, with sorted keys and no spaces, so equal ones compare
+// equal.
+namespace tw::results {
+
+enum class Status { Ok, Pruned, CompileError, Wrong, Crashed, Timeout };
+
+inline constexpr std::array kStatuses = {Status::Ok,    Status::Pruned,  Status::CompileError,
+                                         Status::Wrong, Status::Crashed, Status::Timeout};
+
+/// "ok", "compile_error": the spelling of the store and of JSON output.
+std::string_view to_string(Status status);
+std::optional<Status> parse_status(std::string_view name);
+
+/// A kernel's problem on one kind of device. Times are ranked only within one of these.
+struct Problem {
+  std::string kernel;     ///< The function's name. Two kernels may share it; their trials differ in `Trial::code`.
+  std::string arguments;  ///< As the user gave them.
+  std::string globals;
+  std::string device;  ///< The model.
+  int threads = 0;     ///< Of a CPU kernel; 0 on a GPU.
+
+  bool operator==(const Problem&) const = default;
+};
+
+/// What came of one program. Trials whose programs are the same share it.
+struct Outcome {
+  std::string key;  ///< A hash of all that decides the outcome, except the answer.
+  Status status = Status::Ok;
+  std::string reason;   ///< For a failure, a few words to group it by.
+  std::string message;  ///< For a failure, the diagnostic.
+  std::string answer;   ///< A hash that identifies the reference answer that it was compared with.
+  std::string checked;  ///< What that answer was, in words.
+  std::string toolchain;
+  std::string timing;                          ///< The timing method.
+  std::vector<std::vector<double>> rounds_us;  ///< The raw samples of each time that it was timed; none is empty.
+
+  bool operator==(const Outcome&) const = default;
+};
+
+/// The median of the rounds' medians; nothing if it was never timed.
+std::optional<double> time_us(const Outcome& outcome);
+
+/// The interquartile range of all samples as a share of their median; nothing if it was never timed.
+std::optional<double> spread(const Outcome& outcome);
+
+/// A config's outcome for a problem.
+struct Trial {
+  std::string config;
+  std::string code;      ///< A hash of the generated code, its recipe and its tensors; empty if none was generated.
+  std::string path;      ///< Where the kernel's file was.
+  std::string source;    ///< The text of the definitions that the kernel used.
+  std::string compiler;  ///< Tilewright's version.
+  Outcome outcome;
+
+  bool operator==(const Trial&) const = default;
+};
+
+}  // namespace tw::results

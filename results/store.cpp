@@ -1,0 +1,157 @@
+#include "results/store.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "results/schema.h"
+
+namespace tw::results {
+namespace {
+
+using Rounds = std::vector<std::vector<double>>;
+
+std::optional<int64_t> first_id(Statement query) {
+  return query.step() ? std::optional(query.integer(0)) : std::nullopt;
+}
+
+std::optional<int64_t> find_problem(const Database& database, const Problem& problem) {
+  return first_id({database,
+                   "SELECT id FROM problems WHERE (kernel, device, threads, arguments, globals) = (?, ?, ?, ?, ?)",
+                   problem.kernel, problem.device, int64_t{problem.threads}, problem.arguments, problem.globals});
+}
+
+int64_t save_problem(const Database& database, const Problem& problem) {
+  Statement(database,
+            "INSERT OR IGNORE INTO problems (kernel, device, threads, arguments, globals) VALUES (?, ?, ?, ?, ?)",
+            problem.kernel, problem.device, int64_t{problem.threads}, problem.arguments, problem.globals)
+      .step();
+  return find_problem(database, problem).value();
+}
+
+int64_t save_source(const Database& database, const std::string& text) {
+  Statement(database, "INSERT OR IGNORE INTO sources (text) VALUES (?)", text).step();
+  return first_id({database, "SELECT id FROM sources WHERE text = ?", text}).value();
+}
+
+int64_t save_outcome(const Database& database, const Outcome& outcome) {
+  Statement(database, R"sql(
+    INSERT INTO outcomes (key, status, reason, message, answer, checked, toolchain, timing, rounds_us, time_us, spread)
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+    ON CONFLICT (key) DO UPDATE
+    SET (status, reason, message, answer, checked, toolchain, timing, rounds_us, time_us, spread)
+        = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+    WHERE (status, reason, message, answer, checked, toolchain, timing, rounds_us) <> (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+    )sql",
+            outcome.key, to_string(outcome.status), outcome.reason, outcome.message, outcome.answer, outcome.checked,
+            outcome.toolchain, outcome.timing, nlohmann::json(outcome.rounds_us).dump(), time_us(outcome),
+            spread(outcome))
+      .step();
+  return first_id({database, "SELECT id FROM outcomes WHERE key = ?", outcome.key}).value();
+}
+
+Rounds read_rounds(const Database& database, const std::string& text) {
+  try {
+    auto rounds = nlohmann::json::parse(text).get<Rounds>();
+    std::erase(rounds, std::vector<double>());
+    return rounds;
+  } catch (const nlohmann::json::exception&) {
+    throw database.damaged("an outcome's rounds_us is not a list of lists of numbers");
+  }
+}
+
+}  // namespace
+
+Store Store::open(const std::string& path) {
+  Database database(path, true);
+  migrate(database);
+  database.execute("PRAGMA foreign_keys = ON");
+  return Store(std::move(database));
+}
+
+std::optional<Store> Store::open_existing(const std::string& path) {
+  std::error_code unreadable;
+  if (std::filesystem::status(path, unreadable).type() == std::filesystem::file_type::not_found) return std::nullopt;
+  Database database(path, false);
+  database.execute("PRAGMA query_only = ON");
+  if (schema_version(database) == 0) return std::nullopt;
+  return Store(std::move(database));
+}
+
+void Store::record(const Problem& problem, const Trial& trial) {
+  Transaction transaction(database_);
+  Statement(database_, R"sql(
+    INSERT INTO trials (problem, config, code, outcome, path, source, compiler) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+    ON CONFLICT (problem, config, code) DO UPDATE SET (outcome, path, source, compiler) = (?4, ?5, ?6, ?7)
+    WHERE (outcome, path, source, compiler) <> (?4, ?5, ?6, ?7))sql",
+            save_problem(database_, problem), trial.config, trial.code, save_outcome(database_, trial.outcome),
+            trial.path, save_source(database_, trial.source), trial.compiler)
+      .step();
+  transaction.commit();
+}
+
+void Store::set_disputed(const Problem& problem, const std::string& answer, bool disputed) {
+  Transaction transaction(database_);
+  const auto id = find_problem(database_, problem);
+  if (!id) return;
+  Statement(database_, R"sql(
+    UPDATE trials SET disputed = ?3
+    WHERE problem = ?1 AND disputed <> ?3 AND (SELECT answer FROM outcomes WHERE id = trials.outcome) = ?2)sql",
+            *id, answer, int64_t{disputed})
+      .step();
+  transaction.commit();
+}
+
+std::optional<Outcome> Store::find_outcome(const std::string& key) const {
+  Statement row(
+      database_,
+      "SELECT status, reason, message, answer, checked, toolchain, timing, rounds_us FROM outcomes WHERE key = ?", key);
+  if (!row.step()) return std::nullopt;
+  const auto status = parse_status(row.text(0));
+  if (!status) throw database_.damaged("an outcome has the unknown status '" + row.text(0) + "'");
+  return Outcome{.key = key,
+                 .status = *status,
+                 .reason = row.text(1),
+                 .message = row.text(2),
+                 .answer = row.text(3),
+                 .checked = row.text(4),
+                 .toolchain = row.text(5),
+                 .timing = row.text(6),
+                 .rounds_us = read_rounds(database_, row.text(7))};
+}
+
+std::vector<Problem> Store::problems(const std::string& kernel) const {
+  Statement rows(database_, "SELECT arguments, globals, device, threads FROM problems WHERE kernel = ? ORDER BY id",
+                 kernel);
+  std::vector<Problem> found;
+  while (rows.step()) {
+    found.push_back({kernel, rows.text(0), rows.text(1), rows.text(2), static_cast<int>(rows.integer(3))});
+  }
+  return found;
+}
+
+std::vector<Trial> Store::winners(const Problem& problem) const {
+  const auto id = find_problem(database_, problem);
+  if (!id) return {};
+  Statement rows(database_, R"sql(
+    SELECT source, config, code, path, compiler, key
+    FROM trials JOIN outcomes ON outcomes.id = trials.outcome
+    WHERE problem = ? AND status = 'ok' AND time_us IS NOT NULL AND NOT disputed
+    ORDER BY time_us, config)sql",
+                 *id);
+  std::vector<Trial> found;
+  std::set<int64_t> sources;
+  while (rows.step()) {
+    if (!sources.insert(rows.integer(0)).second) continue;
+    Statement source(database_, "SELECT text FROM sources WHERE id = ?", rows.integer(0));
+    const auto outcome = find_outcome(rows.text(5));
+    if (!source.step() || !outcome || outcome->rounds_us.empty()) {
+      throw database_.damaged("a trial lacks its source or its samples");
+    }
+    found.push_back({rows.text(1), rows.text(2), rows.text(3), source.text(0), rows.text(4), *outcome});
+  }
+  return found;
+}
+
+}  // namespace tw::results

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/database.h"
+#include "results/records.h"
+
+namespace tw::results {
+
+/// The trials in an SQLite file, which many processes may share. An object serves one thread at a time.
+/// Every function throws StoreError, and leaves a file that it refuses as it was.
+class Store {
+ public:
+  /// For reading and writing. Makes the store if there is none.
+  static Store open(const std::string& path);
+  /// For reading. Gives nothing, and makes nothing, if there is no store yet.
+  static std::optional<Store> open_existing(const std::string& path);
+
+  /// Commits a trial before it returns. It replaces an earlier one of that problem, config and code, and its outcome
+  /// replaces an earlier one of that key. Recording what is already there writes nothing.
+  void record(const Problem& problem, const Trial& trial);
+
+  /// Says whether the problem's trials that were compared with `answer` are barred from winning.
+  void set_disputed(const Problem& problem, const std::string& answer, bool disputed);
+
+  std::optional<Outcome> find_outcome(const std::string& key) const;
+
+  /// The problems of every kernel of that name.
+  std::vector<Problem> problems(const std::string& kernel) const;
+
+  /// For each source that the problem was tuned from, the fastest trial that may win; fastest first.
+  /// Of equal times, the config whose text sorts first wins.
+  std::vector<Trial> winners(const Problem& problem) const;
+
+ private:
+  explicit Store(Database database) : database_(std::move(database)) {}
+
+  Database database_;
+};
+
+}  // namespace tw::results

@@ -1,0 +1,194 @@
+#include "results/store.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <sstream>
+
+#include "tests/support/catch.h"
+#include "tests/support/scratch_folder.h"
+
+namespace tw::results {
+namespace {
+
+Problem gemm_problem() { return {"gemm", R"({"M":64})", "{}", "Some CPU", 2}; }
+
+Trial timed(const std::string& config, double time, const std::string& source = "def gemm(): ...") {
+  return {.config = config,
+          .code = "code of " + config + source,
+          .path = "gemm.py",
+          .source = source,
+          .compiler = "0.1.0",
+          .outcome = {.key = "key of " + config + source, .answer = "answer", .rounds_us = {{time}}}};
+}
+
+std::string contents(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path, std::ios::binary).rdbuf();
+  return text.str();
+}
+
+std::string query(const std::string& path, const char* sql) {
+  const Database database(path, false);
+  Statement row(database, sql);
+  REQUIRE(row.step());
+  return row.text(0);
+}
+
+void require_refused_unharmed(const std::string& path, const std::string& cause) {
+  const std::string before = contents(path);
+  CHECK_THROWS_WITH(Store::open(path), HasText(cause) && HasText(path));
+  CHECK_THROWS_WITH(Store::open_existing(path), HasText(cause) && HasText(path));
+  CHECK(contents(path) == before);
+}
+
+struct Fixture {
+  test::ScratchFolder folder;
+  std::string path = folder.path() / "store.db";
+};
+
+TEST_CASE("A time is the median of the rounds' medians, and the spread is the relative interquartile range") {
+  const Outcome outcome{.rounds_us = {{1, 100, 2}, {4, 6}, {9}}};
+  CHECK(time_us(outcome) == 5.0);
+  CHECK(spread(Outcome{.rounds_us = {{8, 12}, {10, 9, 11}}}) == 0.2);
+  CHECK_FALSE(time_us(Outcome{}));
+}
+
+TEST_CASE_METHOD(Fixture, "A trial reads back as it was written, whatever its text holds") {
+  using namespace std::string_literals;
+  const std::string awkward = "'); DROP TABLE trials; -- \"\xFF\0 é"s;
+  Problem problem = gemm_problem();
+  problem.kernel = awkward;
+  Trial trial = timed(awkward, 0, awkward);
+  trial.outcome.message = awkward;
+  trial.outcome.rounds_us = {{0.1, 1.0 / 3}, {1e-7}};
+  Store::open(path).record(problem, trial);
+
+  const Store store = Store::open_existing(path).value();
+  CHECK(store.problems(awkward) == std::vector{problem});
+  CHECK(store.winners(problem) == std::vector{trial});
+  CHECK(store.find_outcome(trial.outcome.key) == trial.outcome);
+  CHECK_FALSE(store.find_outcome("another key"));
+}
+
+TEST_CASE_METHOD(Fixture, "Each source has its own winner, which is its fastest valid trial") {
+  Store store = Store::open(path);
+  Trial failed = timed("d", 1);
+  failed.outcome.status = Status::Wrong;
+  for (const Trial& trial : {timed("a", 30), timed("c", 20), timed("b", 20), failed, timed("a", 10, "edited")}) {
+    store.record(gemm_problem(), trial);
+  }
+  Problem one_thread = gemm_problem();
+  one_thread.threads = 1;
+  store.record(one_thread, timed("e", 2));
+
+  CHECK(store.winners(gemm_problem()) == std::vector{timed("a", 10, "edited"), timed("b", 20)});
+  CHECK(store.winners(one_thread) == std::vector{timed("e", 2)});
+}
+
+TEST_CASE_METHOD(Fixture, "A later outcome replaces an earlier one, and a repeated one writes nothing") {
+  Store store = Store::open(path);
+  store.record(gemm_problem(), timed("a", 10));
+  store.record(gemm_problem(), timed("a", 30));
+  CHECK(store.winners(gemm_problem()) == std::vector{timed("a", 30)});
+  CHECK(query(path, "SELECT count(*) FROM trials") == "1");
+
+  const std::string before = contents(path);
+  Store::open(path).record(gemm_problem(), timed("a", 30));
+  CHECK(contents(path) == before);
+}
+
+TEST_CASE_METHOD(Fixture, "A trial whose answer is disputed does not win") {
+  Store store = Store::open(path);
+  store.record(gemm_problem(), timed("a", 10));
+  store.set_disputed(gemm_problem(), "another answer", true);
+  CHECK(store.winners(gemm_problem()).size() == 1);
+  store.set_disputed(gemm_problem(), "answer", true);
+  CHECK(store.winners(gemm_problem()).empty());
+  store.set_disputed(gemm_problem(), "answer", false);
+  CHECK(store.winners(gemm_problem()).size() == 1);
+}
+
+TEST_CASE_METHOD(Fixture, "Reading makes no store") {
+  CHECK_FALSE(Store::open_existing(path));
+  CHECK_FALSE(std::filesystem::exists(path));
+  folder.write("store.db", "");
+  CHECK_FALSE(Store::open_existing(path));
+  CHECK(std::filesystem::file_size(path) == 0);
+}
+
+TEST_CASE_METHOD(Fixture, "A file that is not a usable store is refused and left as it was") {
+  SECTION("text") { require_refused_unharmed(folder.write("store.db", "M,N\n1,2\n"), "is not a Tilewright store"); }
+  SECTION("one byte") { require_refused_unharmed(folder.write("store.db", "x"), "is not a Tilewright store"); }
+  SECTION("another program's database") {
+    Database(path, true).execute("CREATE TABLE trials (x)");
+    require_refused_unharmed(path, "is not a Tilewright store");
+  }
+  SECTION("a newer store") {
+    Store::open(path);
+    Database(path, false).execute("PRAGMA user_version = 1000");
+    require_refused_unharmed(path, "is from a newer Tilewright: its version is 1000");
+  }
+  SECTION("a truncated store") {
+    Store::open(path).record(gemm_problem(), timed("a", 10));
+    std::filesystem::resize_file(path, std::filesystem::file_size(path) / 2);
+    require_refused_unharmed(path, "is damaged");
+  }
+}
+
+TEST_CASE_METHOD(Fixture, "Samples that someone overwrote are reported as damage") {
+  Store store = Store::open(path);
+  store.record(gemm_problem(), timed("a", 10));
+  Database(path, false).execute("UPDATE outcomes SET rounds_us = '[1'");
+  CHECK_THROWS_WITH(store.winners(gemm_problem()), HasText("is damaged"));
+}
+
+TEST_CASE_METHOD(Fixture, "A read-only store is refused for writing at once, and can still be read") {
+  Store::open(path).record(gemm_problem(), timed("a", 10));
+  // Permissions would not stop root. SQLite's file format makes a file read-only if this byte is over 2.
+  constexpr size_t kWriteVersion = 18;
+  std::string bytes = contents(path);
+  bytes[kWriteVersion] = 3;
+  folder.write("store.db", bytes);
+  CHECK_THROWS_WITH(Store::open(path), HasText("is read-only"));
+  CHECK(Store::open_existing(path)->winners(gemm_problem()).size() == 1);
+}
+
+TEST_CASE_METHOD(Fixture, "A store in a missing folder is an error that says so") {
+  CHECK_THROWS_WITH(Store::open(folder.path() / "missing" / "store.db"), HasText("No such file or directory"));
+}
+
+TEST_CASE_METHOD(Fixture, "Writers that start together on a new store lose nothing") {
+  std::vector<std::future<void>> writers(4);
+  for (size_t writer = 0; writer < writers.size(); ++writer) {
+    writers[writer] = std::async(std::launch::async, [&, writer] {
+      Store store = Store::open(path);
+      for (int n = 0; n < 10; ++n) store.record(gemm_problem(), timed(std::to_string(writer * 10 + n), 1));
+    });
+  }
+  for (auto& writer : writers) writer.get();
+  CHECK(query(path, "SELECT count(*) FROM trials") == "40");
+}
+
+TEST_CASE_METHOD(Fixture, "A writer killed inside a transaction leaves the committed trials for a reader") {
+  Store::open(path).record(gemm_problem(), timed("a", 10));
+  const pid_t child = fork();
+  if (child == 0) {
+    const Database database(path, false);
+    // More than the cache holds, so that the file itself is half written.
+    database.execute("PRAGMA cache_size = 1; BEGIN; DELETE FROM trials");
+    database.execute("INSERT INTO sources (text) VALUES (hex(zeroblob(500000)))");
+    raise(SIGKILL);
+  }
+  waitpid(child, nullptr, 0);
+  REQUIRE(std::filesystem::exists(path + "-journal"));
+  CHECK(Store::open_existing(path)->winners(gemm_problem()) == std::vector{timed("a", 10)});
+  CHECK(query(path, "PRAGMA integrity_check") == "ok");
+}
+
+}  // namespace
+}  // namespace tw::results
