@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,14 +31,24 @@ struct Problem {
   bool operator==(const Problem&) const = default;
 };
 
+/// What is kept of a reference answer.
+struct Answer {
+  std::string key;       ///< A hash of the kernel under the reference config, the inputs and the tolerances.
+  std::string basis;     ///< "self-consistent" or "checked against expected outputs".
+  std::string warnings;  ///< Why matching it proves less than it should, one reason a line.
+  int64_t flops = 0;     ///< The useful operations of one run; 0 if they were not counted.
+
+  bool operator==(const Answer&) const = default;
+};
+
 /// What came of one program. Trials whose programs are the same share it.
 struct Outcome {
   std::string key;  ///< A hash of all that decides the outcome, except the answer.
   Status status = Status::Ok;
-  std::string reason;   ///< For a failure, a few words to group it by.
-  std::string message;  ///< For a failure, the diagnostic.
-  std::string answer;   ///< A hash that identifies the reference answer that it was compared with.
-  std::string checked;  ///< What that answer was, in words.
+  std::string reason;    ///< For a failure, a few words to group it by.
+  std::string message;   ///< For a failure, the diagnostic.
+  std::string mismatch;  ///< For a wrong output, JSON with some of the wrong elements.
+  Answer answer;         ///< What it was compared with; empty if it never ran.
   std::string toolchain;
   std::string timing;                          ///< The timing method.
   std::vector<std::vector<double>> rounds_us;  ///< The raw samples of each time that it was timed; none is empty.

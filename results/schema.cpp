@@ -27,14 +27,21 @@ CREATE TABLE sources (
   text TEXT NOT NULL UNIQUE    -- the definitions that a kernel used
 );
 
+CREATE TABLE answers (
+  key      TEXT PRIMARY KEY,   -- hash of the kernel under the reference config, the inputs and the tolerances
+  basis    TEXT NOT NULL,      -- self-consistent, or checked against expected outputs
+  warnings TEXT NOT NULL,      -- why matching it proves less than it should
+  flops    INTEGER NOT NULL    -- useful operations of one run; 0 if not counted
+) WITHOUT ROWID;
+
 CREATE TABLE outcomes (
   id        INTEGER PRIMARY KEY,
   key       TEXT NOT NULL UNIQUE,  -- hash of all that decides the outcome, except the answer
   status    TEXT NOT NULL,         -- ok, pruned, compile_error, wrong, crashed or timeout
   reason    TEXT NOT NULL,         -- a failure in a few words
   message   TEXT NOT NULL,         -- a failure's diagnostic
-  answer    TEXT NOT NULL,         -- hash that identifies the reference answer
-  checked   TEXT NOT NULL,         -- what that answer was, in words
+  mismatch  TEXT NOT NULL,         -- JSON: some elements of a wrong output; else empty
+  answer    TEXT REFERENCES answers,  -- NULL if it never ran
   toolchain TEXT NOT NULL,
   timing    TEXT NOT NULL,         -- the timing method
   rounds_us TEXT NOT NULL,         -- JSON: a list of raw samples for each round of timing

@@ -36,15 +36,20 @@ int64_t save_source(const Database& database, const std::string& text) {
 }
 
 int64_t save_outcome(const Database& database, const Outcome& outcome) {
+  const Answer& answer = outcome.answer;
+  if (!answer.key.empty()) {
+    Statement(database, "INSERT OR IGNORE INTO answers (key, basis, warnings, flops) VALUES (?, ?, ?, ?)", answer.key,
+              answer.basis, answer.warnings, answer.flops)
+        .step();
+  }
   Statement(database, R"sql(
-    INSERT INTO outcomes (key, status, reason, message, answer, checked, toolchain, timing, rounds_us, time_us, spread)
-    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+    INSERT INTO outcomes (key, status, reason, message, mismatch, answer, toolchain, timing, rounds_us, time_us, spread)
+    VALUES (?1, ?2, ?3, ?4, ?5, nullif(?6, ''), ?7, ?8, ?9, ?10, ?11)
     ON CONFLICT (key) DO UPDATE
-    SET (status, reason, message, answer, checked, toolchain, timing, rounds_us, time_us, spread)
-        = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
-    WHERE (status, reason, message, answer, checked, toolchain, timing, rounds_us) <> (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
-    )sql",
-            outcome.key, to_string(outcome.status), outcome.reason, outcome.message, outcome.answer, outcome.checked,
+    SET (status, reason, message, mismatch, answer, toolchain, timing, rounds_us, time_us, spread)
+        = (?2, ?3, ?4, ?5, excluded.answer, ?7, ?8, ?9, ?10, ?11)
+    WHERE (status, message, answer, rounds_us) IS NOT (?2, ?4, excluded.answer, ?9))sql",
+            outcome.key, to_string(outcome.status), outcome.reason, outcome.message, outcome.mismatch, answer.key,
             outcome.toolchain, outcome.timing, nlohmann::json(outcome.rounds_us).dump(), time_us(outcome),
             spread(outcome))
       .step();
@@ -81,12 +86,18 @@ std::optional<Store> Store::open_existing(const std::string& path) {
 
 void Store::record(const Problem& problem, const Trial& trial) {
   Transaction transaction(database_);
+  const int64_t problem_id = save_problem(database_, problem);
+  const int64_t source_id = save_source(database_, trial.source);
+  // Two builds of one version may emit different code for one source; the earlier build's trial must not win.
+  Statement(database_, "DELETE FROM trials WHERE (problem, config, source, compiler) = (?, ?, ?, ?) AND code <> ?",
+            problem_id, trial.config, source_id, trial.compiler, trial.code)
+      .step();
   Statement(database_, R"sql(
     INSERT INTO trials (problem, config, code, outcome, path, source, compiler) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
     ON CONFLICT (problem, config, code) DO UPDATE SET (outcome, path, source, compiler) = (?4, ?5, ?6, ?7)
     WHERE (outcome, path, source, compiler) <> (?4, ?5, ?6, ?7))sql",
-            save_problem(database_, problem), trial.config, trial.code, save_outcome(database_, trial.outcome),
-            trial.path, save_source(database_, trial.source), trial.compiler)
+            problem_id, trial.config, trial.code, save_outcome(database_, trial.outcome), trial.path, source_id,
+            trial.compiler)
       .step();
   transaction.commit();
 }
@@ -104,9 +115,10 @@ void Store::set_disputed(const Problem& problem, const std::string& answer, bool
 }
 
 std::optional<Outcome> Store::find_outcome(const std::string& key) const {
-  Statement row(
-      database_,
-      "SELECT status, reason, message, answer, checked, toolchain, timing, rounds_us FROM outcomes WHERE key = ?", key);
+  Statement row(database_, R"sql(
+    SELECT status, reason, message, mismatch, answer, basis, warnings, flops, toolchain, timing, rounds_us
+    FROM outcomes LEFT JOIN answers ON answers.key = outcomes.answer WHERE outcomes.key = ?)sql",
+                key);
   if (!row.step()) return std::nullopt;
   const auto status = parse_status(row.text(0));
   if (!status) throw database_.damaged("an outcome has the unknown status '" + row.text(0) + "'");
@@ -114,11 +126,11 @@ std::optional<Outcome> Store::find_outcome(const std::string& key) const {
                  .status = *status,
                  .reason = row.text(1),
                  .message = row.text(2),
-                 .answer = row.text(3),
-                 .checked = row.text(4),
-                 .toolchain = row.text(5),
-                 .timing = row.text(6),
-                 .rounds_us = read_rounds(database_, row.text(7))};
+                 .mismatch = row.text(3),
+                 .answer = {row.text(4), row.text(5), row.text(6), row.integer(7)},
+                 .toolchain = row.text(8),
+                 .timing = row.text(9),
+                 .rounds_us = read_rounds(database_, row.text(10))};
 }
 
 std::vector<Problem> Store::problems(const std::string& kernel) const {
@@ -141,9 +153,9 @@ std::vector<Trial> Store::winners(const Problem& problem) const {
     ORDER BY time_us, config)sql",
                  *id);
   std::vector<Trial> found;
-  std::set<int64_t> sources;
+  std::set<std::pair<int64_t, std::string>> versions;
   while (rows.step()) {
-    if (!sources.insert(rows.integer(0)).second) continue;
+    if (!versions.emplace(rows.integer(0), rows.text(4)).second) continue;
     Statement source(database_, "SELECT text FROM sources WHERE id = ?", rows.integer(0));
     const auto outcome = find_outcome(rows.text(5));
     if (!source.step() || !outcome || outcome->rounds_us.empty()) {

@@ -30,7 +30,7 @@ class Store {
   /// The problems of every kernel of that name.
   std::vector<Problem> problems(const std::string& kernel) const;
 
-  /// For each source that the problem was tuned from, the fastest trial that may win; fastest first.
+  /// For each source and compiler that the problem was tuned with, the fastest trial that may win; fastest first.
   /// Of equal times, the config whose text sorts first wins.
   std::vector<Trial> winners(const Problem& problem) const;
 

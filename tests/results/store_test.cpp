@@ -23,7 +23,9 @@ Trial timed(const std::string& config, double time, const std::string& source = 
           .path = "gemm.py",
           .source = source,
           .compiler = "0.1.0",
-          .outcome = {.key = "key of " + config + source, .answer = "answer", .rounds_us = {{time}}}};
+          .outcome = {.key = "key of " + config + source,
+                      .answer = {"answer", "self-consistent", "", 1024},
+                      .rounds_us = {{time}}}};
 }
 
 std::string contents(const std::string& path) {
@@ -100,6 +102,18 @@ TEST_CASE_METHOD(Fixture, "A later outcome replaces an earlier one, and a repeat
   const std::string before = contents(path);
   Store::open(path).record(gemm_problem(), timed("a", 30));
   CHECK(contents(path) == before);
+}
+
+TEST_CASE_METHOD(Fixture, "New code from one source replaces the old, unless the compiler's version differs too") {
+  Store store = Store::open(path);
+  store.record(gemm_problem(), timed("a", 10));
+  Trial rebuilt = timed("a", 20);
+  rebuilt.code = rebuilt.outcome.key = "rebuilt";
+  store.record(gemm_problem(), rebuilt);
+  Trial upgraded = timed("a", 30);
+  upgraded.code = upgraded.outcome.key = upgraded.compiler = "0.2.0";
+  store.record(gemm_problem(), upgraded);
+  CHECK(store.winners(gemm_problem()) == std::vector{rebuilt, upgraded});
 }
 
 TEST_CASE_METHOD(Fixture, "A trial whose answer is disputed does not win") {
