@@ -13,3 +13,13 @@ tilewright_library(check runner/check USES tilewright_reference)
 foreach(library tensors reference check)
   target_compile_options(tilewright_${library} PRIVATE -O3 $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
 endforeach()
+
+if(NOT TARGET tilewright_compile)
+  return()
+endif()
+find_package(nlohmann_json REQUIRED)
+tilewright_library(runner runner USES tilewright_compile tilewright_check tilewright_toolchain
+                   PRIVATE nlohmann_json::nlohmann_json)
+file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cpp)
+target_sources(tilewright_runner PRIVATE ${cpu_sources})
+tilewright_cuda_sources(tilewright_runner runner/cuda)

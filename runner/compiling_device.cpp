@@ -1,0 +1,105 @@
+#include "runner/compiling_device.h"
+
+#include "runner/session.h"
+#include "runner/worker_process.h"
+
+namespace tw::runner {
+namespace {
+
+class WorkerSession final : public Session {
+ public:
+  WorkerSession(Request opening, DeviceOptions options, const SharedTensors& initial)
+      : opening_(std::move(opening)), options_(std::move(options)), initial_(initial), results_(initial.params()) {}
+
+  Outcome run(const Program& program, double timeout_seconds) override {
+    const Request request{.kind = Request::Kind::Run, .image = program.binary.image, .recipe = program.recipe};
+    const bool worker_is_used = worker_ != nullptr;
+    Outcome outcome = ask(request, timeout_seconds);
+    // An earlier kernel may have damaged the worker, or it was killed while idle. Only a fresh one's failure counts.
+    if (worker_is_used && !outcome.ok() && outcome.status != Status::Timeout) outcome = ask(request, timeout_seconds);
+    if (!outcome.ok()) return outcome;
+
+    for (size_t param = 0; param < initial_.params().size(); ++param) {
+      if (initial_.params()[param].role == tensors::Role::Input) continue;
+      if (const auto stray = initial_.find_stray_write(param, results_.region(param))) {
+        worker_.reset();
+        return {.status = Status::Wrong, .message = *stray};
+      }
+    }
+    return outcome;
+  }
+
+  const SharedTensors& results() const override { return results_; }
+
+  Outcome time(int count, double timeout_seconds) override {
+    return ask({.kind = Request::Kind::Time, .count = count}, timeout_seconds);
+  }
+
+ private:
+  Outcome ask(const Request& request, double timeout_seconds) {
+    // Held here and put back only after success, so that every other way out kills the worker.
+    std::unique_ptr<WorkerProcess> worker = std::move(worker_);
+    if (!worker) {
+      worker = std::make_unique<WorkerProcess>(options_, std::vector{initial_.descriptor(), results_.descriptor()});
+      worker->require(opening_);
+    }
+    const std::variant<Reply, Outcome> answer = worker->ask(request, timeout_seconds);
+    if (const auto* failure = std::get_if<Outcome>(&answer)) return *failure;
+    const auto& reply = std::get<Reply>(answer);
+    if (reply.kind != Reply::Kind::Done) {
+      return {.status = reply.kind == Reply::Kind::StrayWrite ? Status::Wrong : Status::Crashed,
+              .message = reply.message};
+    }
+    worker_ = std::move(worker);
+    return {.samples_us = reply.samples_us};
+  }
+
+  Request opening_;
+  DeviceOptions options_;
+  const SharedTensors& initial_;
+  SharedTensors results_;
+  std::unique_ptr<WorkerProcess> worker_;
+};
+
+class CompilingDevice final : public Device {
+ public:
+  CompilingDevice(DeviceInfo info, int ordinal, const DeviceOptions& options)
+      : info_(std::move(info)),
+        ordinal_(ordinal),
+        options_(options),
+        toolchain_(toolchain::open_toolchain(info_.target, options.interruption)) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  std::string toolchain_identity() const override { return toolchain_->identity(); }
+
+  CompiledKernel generate(const language::Kernel& kernel, const language::Arguments& arguments) const override {
+    return compile(kernel, arguments, {.target = info_.target});
+  }
+
+  Program build(const CompiledKernel& kernel) const override {
+    return {.binary = toolchain_->build(kernel.source),
+            .recipe = recipe_of(kernel),
+            .params = tensors::parameters_of(kernel.traced.module.functions.at(0)),
+            .uses_tf32 = kernel.uses_tf32};
+  }
+
+  std::unique_ptr<Session> start(const SharedTensors& initial) const override {
+    Request opening{.kind = Request::Kind::Open, .device = info_, .ordinal = ordinal_, .params = initial.params()};
+    return std::make_unique<WorkerSession>(std::move(opening), options_, initial);
+  }
+
+ private:
+  DeviceInfo info_;
+  int ordinal_;
+  DeviceOptions options_;
+  std::unique_ptr<toolchain::Toolchain> toolchain_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_compiling_device(DeviceInfo info, int ordinal, const DeviceOptions& options) {
+  return std::make_unique<CompilingDevice>(std::move(info), ordinal, options);
+}
+
+}  // namespace tw::runner

@@ -1,0 +1,100 @@
+#include "runner/cuda/cuda_executor.h"
+
+#include <map>
+
+#include "compiler/source/error.h"
+#include "runner/cuda/kernel_timer.h"
+#include "runner/launch/cuda/cuda_kernel.h"
+
+namespace tw::runner {
+namespace {
+
+using tensors::Role;
+
+class CudaExecutor final : public Executor {
+ public:
+  CudaExecutor(int ordinal, std::string timing_method, const SharedTensors& initial, const SharedTensors& results)
+      : context_(driver_, ordinal),
+        stream_(driver_),
+        timing_method_(std::move(timing_method)),
+        initial_(initial),
+        results_(results) {
+    for (size_t param = 0; param < initial.params().size(); ++param) {
+      const std::span<std::byte> region = initial.region(param);
+      const launch::DeviceMemory& copy = regions_.emplace_back(driver_, region.size());
+      addresses_.push_back(copy.address() + SharedTensors::kGuardBytes);
+      // Once is enough for an input: a worker in which one has changed is not used again.
+      if (role(param) == Role::Input) copy.upload(region.data());
+      if (role(param) == Role::Updated) {
+        originals_.try_emplace(param, driver_, region.size()).first->second.upload(region.data());
+      }
+    }
+  }
+
+  std::optional<std::string> run(const std::string& image, const launch::Recipe& recipe) override {
+    kernel_.emplace(driver_, image, recipe);
+    for (size_t param = 0; param < regions_.size(); ++param) {
+      if (role(param) != Role::Input) regions_[param].upload(initial_.region(param).data());
+    }
+    kernel_->launch(stream_, addresses_);
+    stream_.synchronize();
+
+    for (size_t param = 0; param < regions_.size(); ++param) {
+      if (role(param) != Role::Input) {
+        regions_[param].download(results_.region(param).data());
+        continue;
+      }
+      input_copy_.resize(initial_.region(param).size());
+      regions_[param].download(input_copy_.data());
+      if (auto stray = initial_.find_stray_write(param, input_copy_)) return stray;
+    }
+    return std::nullopt;
+  }
+
+  std::vector<double> time(int count) override {
+    if (!timer_) start_timer();
+    const auto restore = [this] {
+      for (const auto& [param, original] : originals_) regions_[param].copy_from(original, stream_);
+    };
+    return timer_->samples_us({.launch = [this] { kernel_->launch(stream_, addresses_); },
+                               .kernels = kernel_->launched_symbols(),
+                               .restore = restore},
+                              count);
+  }
+
+ private:
+  Role role(size_t param) const { return initial_.params()[param].role; }
+
+  void start_timer() {
+    try {
+      timer_.emplace(context_, stream_);
+    } catch (const launch::Failure& failure) {
+      throw Error({}, std::string("cannot time kernels: ") + failure.what());
+    }
+    if (timer_->method() != timing_method_) {
+      throw Error({}, "the timing method changed from '" + timing_method_ + "' to '" + timer_->method() + "'");
+    }
+  }
+
+  launch::Driver driver_;
+  launch::Context context_;
+  launch::Stream stream_;
+  std::string timing_method_;
+  const SharedTensors& initial_;
+  const SharedTensors& results_;
+  std::vector<launch::DeviceMemory> regions_;
+  std::vector<CUdeviceptr> addresses_;
+  std::map<size_t, launch::DeviceMemory> originals_;  ///< Of the params that are both read and written.
+  std::vector<std::byte> input_copy_;
+  std::optional<launch::CudaKernel> kernel_;
+  std::optional<KernelTimer> timer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_cuda_executor(int ordinal, std::string timing_method, const SharedTensors& initial,
+                                             const SharedTensors& results) {
+  return std::make_unique<CudaExecutor>(ordinal, std::move(timing_method), initial, results);
+}
+
+}  // namespace tw::runner

@@ -1,0 +1,56 @@
+#include "runner/cuda/gpus.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "compiler/source/error.h"
+#include "runner/cuda/kernel_timer.h"
+
+namespace tw::runner {
+namespace {
+
+Target query_target(const launch::Driver& driver, CUdevice device) {
+  const auto attribute = [&](CUdevice_attribute which) { return driver.attribute(device, which); };
+  return {.kind = Target::Kind::Cuda,
+          .processors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          .capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+          .max_shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+          .max_threads = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+          .registers_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK)};
+}
+
+std::string query_timing_method() {
+  try {
+    return KernelTimer::method(ActivityTrace::subscribe() != nullptr);
+  } catch (const Error&) {
+    // Kernels can be checked and run without CUPTI. Timing one will report this error.
+    return KernelTimer::method(true);
+  }
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> query_gpus() {
+  const launch::Driver driver;
+  int count = 0;
+  driver.require(driver.cuDeviceGetCount(&count), "counting the GPUs");
+  const std::string timing_method = query_timing_method();
+
+  std::vector<DeviceInfo> gpus;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    CUdevice device = 0;
+    driver.require(driver.cuDeviceGet(&device, ordinal), "finding the GPU");
+    std::array<char, 256> model{};
+    driver.require(driver.cuDeviceGetName(model.data(), model.size() - 1, device), "reading the GPU's name");
+    gpus.push_back({.name = fmt::format("cuda:{}", ordinal),
+                    .model = model.data(),
+                    .driver = fmt::format("CUDA {}.{}", driver.version / 1000, driver.version % 1000 / 10),
+                    .target = query_target(driver, device),
+                    .timing_method = timing_method});
+  }
+  return gpus;
+}
+
+}  // namespace tw::runner

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runner/launch/cuda/resources.h"
+
+namespace tw::launch {
+
+/// A cubin loaded into the current context, ready to launch.
+class CudaKernel {
+ public:
+  /// Throws Failure if the cubin does not load, lacks a step's symbol, or a step asks for too much shared memory.
+  CudaKernel(const Driver& driver, const std::string& cubin, const Recipe& recipe);
+
+  /// Queues every step that has blocks. `tensors` has an address for each of the kernel's params. Throws Failure.
+  void launch(const Stream& stream, std::vector<CUdeviceptr> tensors) const;
+
+  /// The symbols that `launch` queues, in order.
+  std::vector<std::string> launched_symbols() const;
+
+ private:
+  struct Grid {
+    CUfunction function;
+    Step step;
+  };
+
+  const Driver& driver_;
+  Owned<CUmodule> module_;
+  std::vector<Grid> grids_;
+};
+
+}  // namespace tw::launch

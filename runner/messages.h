@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/device.h"
+
+// What passes between a worker and the process that started it. Both are one build, so the encoding is private.
+namespace tw::runner {
+
+// The descriptors that a worker starts with.
+inline constexpr int kChannelDescriptor = 3;  ///< A socket, on which each Request gets one Reply.
+inline constexpr int kInitialDescriptor = 4;  ///< The SharedTensors that every run starts from.
+inline constexpr int kResultsDescriptor = 5;  ///< The SharedTensors that a run's results go to.
+
+struct Request {
+  enum class Kind : uint8_t { ListGpus, Open, Run, Time };
+
+  Kind kind = Kind::ListGpus;
+  // Open
+  DeviceInfo device;
+  int ordinal = 0;  ///< Of a GPU.
+  std::vector<tensors::Parameter> params;
+  // Run
+  std::string image;
+  launch::Recipe recipe;
+  // Time
+  int count = 0;
+};
+
+struct Reply {
+  /// After any but Done the worker is of no more use.
+  enum class Kind : uint8_t { Done, StrayWrite, KernelFault, MachineFault };
+
+  Kind kind = Kind::Done;
+  std::string message;
+  std::string hint;
+  std::vector<double> samples_us;
+  std::vector<DeviceInfo> gpus;
+};
+
+/// Each returns false or nothing if the other end is gone. A `receive` blocks until the message is whole.
+bool send(int channel, const Request& request);
+bool send(int channel, const Reply& reply);
+std::optional<Request> receive_request(int channel);
+std::optional<Reply> receive_reply(int channel);
+
+}  // namespace tw::runner

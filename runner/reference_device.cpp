@@ -1,0 +1,80 @@
+#include "runner/reference_device.h"
+
+#include "compiler/source/error.h"
+#include "runner/reference/interpreter.h"
+#include "runner/session.h"
+#include "runner/toolchain/child_process.h"
+
+namespace tw::runner {
+namespace {
+
+class InterpreterSession final : public Session {
+ public:
+  InterpreterSession(const SharedTensors& initial, Interruption interruption)
+      : initial_(initial), results_(initial.params()), interruption_(interruption) {}
+
+  Outcome run(const Program& program, double timeout_seconds) override {
+    results_.copy_written_from(initial_);
+    std::vector<tensors::TensorView> views = initial_.views();
+    for (size_t param = 0; param < views.size(); ++param) {
+      if (initial_.params()[param].role != tensors::Role::Input) views[param] = results_.view(param);
+    }
+
+    const toolchain::Deadline deadline = toolchain::deadline_in(timeout_seconds);
+    const reference::Limits limits{.time = std::chrono::duration<double>(timeout_seconds),
+                                   .poll = [this] { interruption_.throw_if_requested(); }};
+    try {
+      reference::Interpreter(program.traced.functions.at(0), views, {.limits = limits}).run();
+    } catch (const Error& error) {
+      const bool late = toolchain::Deadline::clock::now() >= deadline;
+      return {.status = late ? Status::Timeout : Status::Crashed, .message = error.what()};
+    }
+    return {};
+  }
+
+  const SharedTensors& results() const override { return results_; }
+
+  Outcome time(int /*count*/, double /*timeout_seconds*/) override {
+    throw Error({}, "the reference device cannot time a kernel", "use it to check or run one");
+  }
+
+ private:
+  const SharedTensors& initial_;
+  SharedTensors results_;
+  Interruption interruption_;
+};
+
+class ReferenceDevice final : public Device {
+ public:
+  ReferenceDevice(DeviceInfo info, Interruption interruption) : info_(std::move(info)), interruption_(interruption) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  std::string toolchain_identity() const override { return "none"; }
+
+  CompiledKernel generate(const language::Kernel& kernel, const language::Arguments& arguments) const override {
+    CompiledKernel compiled{.traced = trace(kernel, arguments, info_.target)};
+    compiled.source = to_text(compiled.traced.module);
+    return compiled;
+  }
+
+  Program build(const CompiledKernel& kernel) const override {
+    return {.params = tensors::parameters_of(kernel.traced.module.functions.at(0)), .traced = kernel.traced.module};
+  }
+
+  std::unique_ptr<Session> start(const SharedTensors& initial) const override {
+    return std::make_unique<InterpreterSession>(initial, interruption_);
+  }
+
+ private:
+  DeviceInfo info_;
+  Interruption interruption_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_reference_device(DeviceInfo info, Interruption interruption) {
+  return std::make_unique<ReferenceDevice>(std::move(info), interruption);
+}
+
+}  // namespace tw::runner

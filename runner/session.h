@@ -1,0 +1,25 @@
+#pragma once
+
+#include "runner/device.h"
+#include "runner/outcome.h"
+#include "runner/shared_tensors.h"
+
+namespace tw::runner {
+
+/// One device's way of running programs on one set of tensors. Methods throw Interrupted, and Error if the machine is
+/// at fault. A session stays usable whatever a program does.
+class Session {
+ public:
+  virtual ~Session() = default;
+
+  /// Runs a program once from the initial contents. It is Wrong only if it wrote where it must not.
+  virtual Outcome run(const Program& program, double timeout_seconds) = 0;
+
+  /// After a `run` that was Ok, the tensors that it wrote. The inputs are not there.
+  virtual const SharedTensors& results() const = 0;
+
+  /// Takes `count` samples of the program whose `run` was last Ok.
+  virtual Outcome time(int count, double timeout_seconds) = 0;
+};
+
+}  // namespace tw::runner

@@ -1,0 +1,101 @@
+#include "runner/worker.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <cstdio>
+#include <thread>
+
+#include "compiler/source/error.h"
+#include "runner/cpu/cpu_executor.h"
+#include "runner/cuda/cuda_executor.h"
+#include "runner/cuda/gpus.h"
+#include "runner/messages.h"
+
+namespace tw::runner {
+namespace {
+
+class Server {
+ public:
+  Reply answer(const Request& request) {
+    const bool runs_kernel = request.kind == Request::Kind::Run || request.kind == Request::Kind::Time;
+    try {
+      return carry_out(request);
+    } catch (const Error& error) {
+      return {.kind = Reply::Kind::MachineFault, .message = error.cause(), .hint = error.hint()};
+    } catch (const launch::Failure& failure) {
+      return {.kind = runs_kernel ? Reply::Kind::KernelFault : Reply::Kind::MachineFault, .message = failure.what()};
+    }
+  }
+
+ private:
+  Reply carry_out(const Request& request) {
+    switch (request.kind) {
+      case Request::Kind::ListGpus:
+#if TILEWRIGHT_CUDA
+        return {.gpus = query_gpus()};
+#else
+        throw Error({}, "Tilewright was built without the CUDA toolkit");
+#endif
+      case Request::Kind::Open: open(request); break;
+      case Request::Kind::Run:
+        if (const auto stray = executor_->run(request.image, request.recipe)) {
+          return {.kind = Reply::Kind::StrayWrite, .message = *stray};
+        }
+        break;
+      case Request::Kind::Time: return {.samples_us = executor_->time(request.count)};
+    }
+    return {};
+  }
+
+  void open(const Request& request) {
+    initial_.emplace(request.params, launch::Descriptor(kInitialDescriptor), false);
+    results_.emplace(request.params, launch::Descriptor(kResultsDescriptor), true);
+#if TILEWRIGHT_CUDA
+    if (request.device.target.is_cuda()) {
+      executor_ = make_cuda_executor(request.ordinal, request.device.timing_method, *initial_, *results_);
+      return;
+    }
+#endif
+    executor_ = make_cpu_executor(request.device.target.processors, *initial_, *results_);
+  }
+
+  std::optional<SharedTensors> initial_;
+  std::optional<SharedTensors> results_;
+  std::unique_ptr<Executor> executor_;
+};
+
+/// Ends the process, even in the middle of a hung kernel, once the other end of the channel closes.
+/// PR_SET_PDEATHSIG would not do: it fires when the thread that started us ends.
+[[noreturn]] void exit_with_parent() {
+  pollfd channel{.fd = kChannelDescriptor, .events = POLLRDHUP};
+  while (poll(&channel, 1, -1) <= 0) {
+  }
+  _exit(0);
+}
+
+}  // namespace
+
+int worker_main() {
+  struct stat channel {};
+  if (fstat(kChannelDescriptor, &channel) != 0 || !S_ISSOCK(channel.st_mode)) {
+    std::fputs("error: a worker cannot be started by hand\n", stderr);
+    return 2;
+  }
+  prctl(PR_SET_NAME, "tune-worker");
+  const rlimit no_core_file{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_file);
+  std::thread(exit_with_parent).detach();
+
+  Server server;
+  while (const std::optional<Request> request = receive_request(kChannelDescriptor)) {
+    const Reply reply = server.answer(*request);
+    std::fflush(stdout);  // What a kernel printed; a worker ends by being killed.
+    if (!send(kChannelDescriptor, reply)) break;
+  }
+  return 0;
+}
+
+}  // namespace tw::runner
