@@ -21,3 +21,8 @@ endfunction()
 target_compile_options(tilewright_test_support PRIVATE -O0)
 tilewright_test(tensors runner/tensors tilewright_tensors)
 tilewright_test(results results tilewright_results)
+
+if(TARGET tilewright_runner)
+  include(runner/Tests.cmake)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,20 @@
+find_package(benchmark REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# tilewright_benchmark(<name> SOURCES <file>... USES <library>...) makes the program bench_<name>.
+function(tilewright_benchmark name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_executable(bench_${name} ${arg_SOURCES})
+  target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(bench_${name} PRIVATE benchmark::benchmark ${arg_USES})
+  tilewright_warnings(bench_${name})
+endfunction()
+
+if(TILEWRIGHT_HAS_CUDA)
+  find_path(TILEWRIGHT_CUBLASLT_INCLUDE cublasLt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+if(TILEWRIGHT_HAS_CUDA AND TILEWRIGHT_CUBLASLT_INCLUDE)
+  tilewright_benchmark(gpu_gemm SOURCES gpu_gemm.cpp cublaslt_gemm.cpp
+                       USES tilewright_runner nlohmann_json::nlohmann_json)
+  target_include_directories(bench_gpu_gemm SYSTEM PRIVATE ${TILEWRIGHT_CUBLASLT_INCLUDE})
+endif()

@@ -1,0 +1,131 @@
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/source/error.h"
+#include "tests/runner/bench_contract.h"
+#include "tests/runner/stand_in/gpu.h"
+
+namespace tw::runner {
+namespace {
+
+using test::ScopedVariable;
+using test::with_test_worker;
+
+constexpr double kColdKernelMicroseconds = test::kBlocks * stand_in::kBlockNanoseconds / 1e3;
+
+/// Makes workers load the stand-in libraries.
+struct StandIn {
+  ScopedVariable path{"LD_LIBRARY_PATH", test::beside_this_program("stand_in")};
+};
+
+struct OnGpu : StandIn {
+  explicit OnGpu(const std::string& name = "cuda") : device(open_device(name, with_test_worker())) {}
+
+  std::unique_ptr<Device> device;
+  Problem problem = test::hand_written_problem();
+  test::HandWrittenKernels kernels{device->info().target, problem};
+  Bench bench{*device, problem};
+};
+
+void check_samples(const Outcome& outcome, double expected_us) {
+  INFO(outcome.message);
+  REQUIRE(outcome.samples_us.size() >= 5);
+  CHECK(std::abs(std::ranges::min(outcome.samples_us) - expected_us) < 0.01);
+  CHECK(std::abs(std::ranges::max(outcome.samples_us) - expected_us) < 0.01);
+}
+
+TEST_CASE_METHOD(StandIn, "GPUs are listed first with the driver's limits, and this process never loads the driver") {
+  const ScopedVariable gpus("STAND_IN_GPUS", "75 90 86");
+  const DeviceList list = list_devices(with_test_worker());
+  REQUIRE(list.devices.size() == 4);
+  const DeviceInfo& first = list.devices[0];
+  CHECK(first.name == "cuda:1");
+  CHECK(first.model == "Stand-in 90");
+  CHECK_THAT(first.driver, HasText("CUDA 13."));
+  CHECK(first.timing_method == "cupti, L2 flushed");
+  CHECK(first.target.name == "sm_90a");
+  CHECK(first.target.processors == stand_in::kProcessors);
+  CHECK(first.target.max_shared_bytes == stand_in::kSharedBytes);
+  CHECK(list.devices[1].target.name == "sm_86");
+  CHECK(list.devices[2].name == "cpu");
+  CHECK_THAT(list.gpu_note, HasText("cuda:0 (Stand-in 75): sm_75 is too old"));
+
+  CHECK(open_device("auto", with_test_worker())->info().name == "cuda:1");
+  CHECK_THROWS_WITH(open_device("cuda:0", with_test_worker()), HasText("sm_75 is too old"));
+  CHECK_THROWS_WITH(open_device("cuda:3", with_test_worker()), HasText("the last GPU is cuda:2"));
+  OnGpu gpu("cuda:2");
+  CHECK(gpu.bench.check(gpu.kernels.program({"right"})).ok());
+  CHECK(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) == nullptr);
+}
+
+TEST_CASE_METHOD(StandIn, "With no GPU to use, cuda is an Error that says why, and auto is the CPU") {
+  const auto [variable, value, cause] = GENERATE(table<const char*, std::string, std::string>({
+      {"STAND_IN_GPUS", "", "CUDA_ERROR_NO_DEVICE"},
+      {"STAND_IN_GPUS", "70", "sm_70 is too old"},
+      {"STAND_IN_GPUS", "990", "cannot compile for sm_990"},
+      {"STAND_IN_VERSION", "12080", "the NVIDIA driver is for CUDA 12"},
+  }));
+  const ScopedVariable setting(variable, value);
+  CHECK_THROWS_AS(open_device("cuda", with_test_worker()), Error);
+  CHECK_THROWS_WITH(open_device("cuda", with_test_worker()), HasText("no GPU") && HasText(cause));
+  CHECK_THAT(list_devices(with_test_worker()).gpu_note, HasText(cause));
+  CHECK(open_device("auto", with_test_worker())->info().name == "cpu");
+}
+
+TEST_CASE_METHOD(StandIn, "On the stand-in GPU, every kind of bad kernel is caught and costs one candidate") {
+  test::check_that_bad_kernels_are_caught(*open_device("cuda", with_test_worker()), 1.5);
+}
+
+TEST_CASE("A sample is the sum of the kernel's own launches, from a cold cache and restored tensors") {
+  OnGpu gpu;
+  check_samples(gpu.bench.measure(gpu.kernels.program({"right"})), kColdKernelMicroseconds);
+
+  // Only the first launch finds the cache cold, and a step of no blocks is not launched.
+  Program program = gpu.kernels.program({"idle", "right", "idle", "idle"});
+  program.recipe.steps.back().blocks = 0;
+  check_samples(gpu.bench.measure(program), 2 * kColdKernelMicroseconds);
+}
+
+TEST_CASE("A batch with a lost record is taken again, and never yields a time") {
+  const std::string loss = GENERATE("drop", "omit", "untimed");
+  {
+    const ScopedVariable cupti("STAND_IN_CUPTI", loss + "-once");
+    OnGpu gpu;
+    check_samples(gpu.bench.measure(gpu.kernels.program({"right"})), kColdKernelMicroseconds);
+  }
+  const ScopedVariable cupti("STAND_IN_CUPTI", loss);
+  OnGpu gpu;
+  CHECK_THROWS_WITH(gpu.bench.measure(gpu.kernels.program({"right"})), HasText("CUPTI keeps losing"));
+  CHECK(gpu.bench.check(gpu.kernels.program({"right"})).ok());
+}
+
+TEST_CASE("Under another profiler, events take the times and the method says so") {
+  OnGpu opened_before;
+  const ScopedVariable cupti("STAND_IN_CUPTI", "held");
+  OnGpu gpu;
+  CHECK(gpu.device->info().timing_method == "events (another profiler holds CUPTI), L2 flushed");
+  check_samples(gpu.bench.measure(gpu.kernels.program({"right"})),
+                kColdKernelMicroseconds + stand_in::kGapNanoseconds / 1e3);
+  CHECK_THROWS_WITH(opened_before.bench.measure(gpu.kernels.program({"right"})), HasText("the timing method changed"));
+}
+
+TEST_CASE("A kernel gets all the shared memory that the GPU has, and no more") {
+  OnGpu gpu;
+  CHECK(gpu.bench.check(gpu.kernels.program({"right"}, stand_in::kSharedBytes)).ok());
+  const Outcome outcome = gpu.bench.check(gpu.kernels.program({"right"}, stand_in::kSharedBytes + 1));
+  CHECK(outcome.status == Status::Crashed);
+  CHECK_THAT(outcome.message, HasText("90001 bytes of shared memory"));
+}
+
+TEST_CASE("A GPU with too little memory is an Error, not a crashed candidate") {
+  // The second has room for the tensors, and not for flushing the cache.
+  const ScopedVariable memory("STAND_IN_MEMORY", GENERATE("100000", "800000"));
+  OnGpu gpu;
+  CHECK_THROWS_AS(gpu.bench.measure(gpu.kernels.program({"right"})), Error);
+  CHECK_THROWS_WITH(gpu.bench.measure(gpu.kernels.program({"right"})), HasText("CUDA_ERROR_OUT_OF_MEMORY"));
+}
+
+}  // namespace
+}  // namespace tw::runner

@@ -1,0 +1,70 @@
+#include "runner/sampling.h"
+
+#include <algorithm>
+#include <random>
+
+#include "tests/support/catch.h"
+
+namespace tw::runner {
+namespace {
+
+/// A kernel whose n-th run, from 0, takes `time_of(n)` microseconds.
+struct Simulated {
+  std::function<double(int run)> time_of;
+  int runs = 0;
+  double spent_us = 0;
+
+  std::vector<double> sample(std::optional<double> best_us = {}) {
+    const auto take = [this](int count) {
+      Outcome batch;
+      while (count-- > 0) spent_us += batch.samples_us.emplace_back(time_of(runs++));
+      return batch;
+    };
+    return collect_samples(take, best_us).samples_us;
+  }
+};
+
+TEST_CASE("Cold runs are not among the samples") {
+  const std::vector<double> samples = Simulated{[](int run) { return run < 10 ? 900.0 : 300.0; }}.sample();
+  REQUIRE(samples.size() >= 5);
+  CHECK(std::ranges::max(samples) == 300);
+}
+
+TEST_CASE("A noisy kernel gets more samples than a steady one, within the time cap") {
+  std::mt19937 random(1);
+  Simulated steady{[](int) { return 10e3; }};
+  Simulated noisy{[&](int) { return 10e3 + static_cast<double>(random() % 5000); }};
+  CHECK(noisy.sample().size() > 3 * steady.sample().size());
+  CHECK(steady.spent_us < 120e3);
+  CHECK(noisy.spent_us < 500e3);
+}
+
+TEST_CASE("Kernels of any length get several samples in few runs") {
+  const double time_us = GENERATE(0.0, 0.05, 3.0, 200.0, 30e3, 200e3, 5e6);
+  Simulated kernel{[&](int) { return time_us; }};
+  CHECK(kernel.sample().size() >= (time_us > 1e6 ? 3 : 5));
+  CHECK(kernel.runs <= 400);
+  CHECK(kernel.spent_us <= std::max(6 * time_us, 150e3));
+}
+
+TEST_CASE("A clear loser stops early, but not on one slow sample, and a close one does not") {
+  Simulated loser{[](int) { return 200e3; }};
+  CHECK(loser.sample(20e3).size() == 2);
+  CHECK(loser.runs == 2);
+  CHECK(Simulated{[](int run) { return run == 0 ? 300e3 : 100e3; }}.sample(100e3).size() >= 5);
+  CHECK(Simulated{[](int) { return 110e3; }}.sample(100e3).size() >= 5);
+}
+
+TEST_CASE("A failure while timing is the outcome") {
+  int batches_left = GENERATE(0, 4);
+  const auto take = [&](int count) {
+    if (batches_left-- == 0) return Outcome{.status = Status::Timeout, .message = "late"};
+    return Outcome{.samples_us = std::vector<double>(count, 10e3)};
+  };
+  const Outcome outcome = collect_samples(take, {});
+  CHECK(outcome.status == Status::Timeout);
+  CHECK(outcome.samples_us.empty());
+}
+
+}  // namespace
+}  // namespace tw::runner
