@@ -61,8 +61,8 @@ Sample::Sample(const ir::Function& function, const Stage& stage, std::vector<ten
   constexpr int64_t kEnoughElements = 1 << 16;
   while (run_next_block()) {
     const int64_t work = interpreter_.work();
-    if (blocks_.size() < 2 || (!has_numbers() && work < 2 * options.work_limit)) continue;
-    if (fewest_written() >= kEnoughElements || work >= options.work_limit / 8) break;
+    if (!has_numbers() && work < 2 * options.work_limit) continue;
+    if (fewest_written() >= kEnoughElements || (blocks_.size() > 1 && work >= options.work_limit / 8)) break;
   }
 }
 

@@ -57,10 +57,13 @@ void multiply_patch(const double* a, const double* b, double* c, int64_t depth, 
   const auto pairs = [](const double* row) { return reinterpret_cast<const Pair*>(row); };
   Pair sums[kPatch][2] = {};
   for (int64_t k = 0; k < depth; ++k) {
+#pragma GCC unroll 4
     for (int i = 0; i < kPatch; ++i) {
-      for (int j = 0; j < 2; ++j) sums[i][j] += a[i * depth + k] * pairs(b + k * width)[j];
+      sums[i][0] += a[i * depth + k] * pairs(b + k * width)[0];
+      sums[i][1] += a[i * depth + k] * pairs(b + k * width)[1];
     }
   }
+#pragma GCC unroll 4
   for (int i = 0; i < kPatch; ++i) {
     for (int j = 0; j < 2; ++j) reinterpret_cast<Pair*>(c + i * width)[j] += sums[i][j];
   }

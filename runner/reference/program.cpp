@@ -170,7 +170,8 @@ class Resolver {
     using Kind = Step::Kind;
     if (const auto* let = stmt.as<ir::Let>()) {
       Term value = term(let->value);
-      return {.kind = Kind::Let, .slot = define(let->var, value.origin), .value = std::move(value)};
+      const int slot = define(let->var, value.origin);
+      return {.kind = Kind::Let, .slot = slot, .value = std::move(value)};
     }
     if (const auto* evaluate = stmt.as<ir::Evaluate>()) {
       return {.kind = Kind::Let, .slot = program_.variable_count++, .value = term(evaluate->value)};
