@@ -237,8 +237,14 @@ Expr less(const Expr& a, int64_t b) { return less(a, index_constant(b, a->span))
 Expr equals(const Expr& a, int64_t b) { return widened(Op::Eq, a, index_constant(b, a->span)); }
 Expr both(const Expr& a, const Expr& b) { return binary(Op::And, a, b); }
 
-Expr in_range(const Expr& index, const Expr& size) {
-  return both(binary(Op::Le, int_constant(0, index->type, index->span), index), less(index, size));
+Expr in_bounds(const Buffer& buffer, const std::vector<Expr>& indices) {
+  Expr inside = int_constant(1, kBool, buffer->span);
+  for (size_t axis = 0; axis < indices.size(); ++axis) {
+    const Expr& index = indices[axis];
+    inside = both(inside, widened(Op::Le, index_constant(0, index->span), index));
+    inside = both(inside, less(index, buffer->shape[axis]));
+  }
+  return inside;
 }
 
 std::optional<int64_t> as_int(const Expr& expr) {
@@ -274,5 +280,7 @@ std::vector<int64_t> static_shape(const Buffer& buffer) {
 }
 
 int64_t element_count(const Buffer& buffer) { return product(static_shape(buffer)); }
+
+int64_t byte_size(const Buffer& buffer) { return element_count(buffer) * buffer->type.bytes(); }
 
 }  // namespace tw::ir

@@ -34,7 +34,8 @@ struct ByIdentity {
   size_t operator()(const Expr& expr) const { return std::hash<const ExprNode*>()(expr.get()); }
 };
 
-/// Storage with a shape, known by its identity.
+/// Storage with a shape, known by its identity. An access has an index for each axis or, once layouts are applied,
+/// one offset in elements.
 using Buffer = std::shared_ptr<const BufferNode>;
 
 enum class Scope : uint8_t {
@@ -140,8 +141,8 @@ Expr less(const Expr& a, const Expr& b);
 Expr less(const Expr& a, int64_t b);
 Expr equals(const Expr& a, int64_t b);
 Expr both(const Expr& a, const Expr& b);
-/// `0 <= index && index < size`.
-Expr in_range(const Expr& index, const Expr& size);
+/// Whether each index is within the buffer's shape.
+Expr in_bounds(const Buffer& buffer, const std::vector<Expr>& indices);
 
 std::optional<int64_t> as_int(const Expr& expr);
 bool is_int(const Expr& expr, int64_t value);
@@ -154,5 +155,6 @@ Buffer make_buffer(std::string name, Type type, const std::vector<int64_t>& shap
 /// Throws Error if the buffer's shape is not static.
 std::vector<int64_t> static_shape(const Buffer& buffer);
 int64_t element_count(const Buffer& buffer);
+int64_t byte_size(const Buffer& buffer);
 
 }  // namespace tw::ir

@@ -25,6 +25,15 @@ struct ExprWalker : Visitor {
   const std::function<void(const Expr&)>& action;
 };
 
+struct BindingFinder : Visitor {
+  explicit BindingFinder(const Expr& user) : user(user) {}
+  using Visitor::visit;
+  void visit(const Expr& /*expr*/) override {}
+  void define(const Expr& var) override { found = found || uses(user, var); }
+  const Expr& user;
+  bool found = false;
+};
+
 /// Looks through the statements that are not loops.
 struct JumpFinder : Visitor {
   void visit(const Expr& /*expr*/) override {}
@@ -78,6 +87,15 @@ struct Duplicator : Substituter {
   std::unordered_map<Buffer, Buffer> buffers;
 };
 
+struct BufferReplacer : Mutator {
+  explicit BufferReplacer(const std::unordered_map<Buffer, Buffer>& replacements) : replacements(replacements) {}
+  Buffer mutate_buffer(const Buffer& buffer) override {
+    const auto found = replacements.find(buffer);
+    return found == replacements.end() ? buffer : found->second;
+  }
+  const std::unordered_map<Buffer, Buffer>& replacements;
+};
+
 struct AccessRewriter : Mutator {
   explicit AccessRewriter(const std::function<Access(Access)>& rule) : rule(rule) {}
   Expr mutate(const Expr& expr) override {
@@ -117,6 +135,12 @@ bool reads_memory(const Expr& expr) {
   return contains(expr, [](const Expr& part) { return part->op == Op::Load; });
 }
 
+bool uses_variable_of(const Expr& expr, const Stmt& stmt) {
+  BindingFinder finder(expr);
+  finder.visit(stmt);
+  return finder.found;
+}
+
 bool jumps_out(const Stmt& body) {
   JumpFinder finder;
   finder.visit(body);
@@ -140,6 +164,19 @@ Expr substitute(const Expr& expr, const Substitution& values) { return Substitut
 Stmt substitute(const Stmt& stmt, const Substitution& values) { return Substituter(values).mutate(stmt); }
 
 Stmt duplicate(const Stmt& stmt, Substitution values) { return Duplicator(values).mutate(stmt); }
+
+Stmt replace_buffers(const Stmt& stmt, const std::unordered_map<Buffer, Buffer>& replacements) {
+  return BufferReplacer(replacements).mutate(stmt);
+}
+
+void for_each_access(const Stmt& stmt, const std::function<void(const Access&, bool)>& action) {
+  for_each_stmt(stmt, [&](const Stmt& part) {
+    if (const auto* store = part.as<Store>()) action({store->buffer, store->indices}, true);
+  });
+  for_each_expr(stmt, [&](const Expr& part) {
+    if (part->buffer) action({part->buffer, part->args}, false);
+  });
+}
 
 Stmt rewrite_accesses(const Stmt& stmt, const std::function<Access(Access)>& rule) {
   return AccessRewriter(rule).mutate(stmt);

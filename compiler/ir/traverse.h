@@ -19,6 +19,9 @@ bool contains(const Expr& expr, const std::function<bool(const Expr&)>& test);
 bool uses(const Expr& expr, const Expr& var);
 bool reads_memory(const Expr& expr);
 
+/// Whether `expr` uses a variable that is bound inside `stmt`.
+bool uses_variable_of(const Expr& expr, const Stmt& stmt);
+
 /// Whether a `break` or `continue` in this loop body belongs to the loop itself.
 bool jumps_out(const Stmt& body);
 
@@ -37,11 +40,17 @@ Stmt substitute(const Stmt& stmt, const Substitution& values);
 /// Like `substitute`, and gives what `stmt` binds new variables and buffers, so that the copy can stand beside it.
 Stmt duplicate(const Stmt& stmt, Substitution values = {});
 
+/// `stmt` with other buffers, which it allocates and uses in place of the keys.
+Stmt replace_buffers(const Stmt& stmt, const std::unordered_map<Buffer, Buffer>& replacements);
+
 /// A buffer and indices into it.
 struct Access {
   Buffer buffer;
   std::vector<Expr> indices;
 };
+
+/// Calls `action` with the place of every load, address and store, and whether it is a store.
+void for_each_access(const Stmt& stmt, const std::function<void(const Access&, bool stores)>& action);
 
 /// Replaces the place of every load, address and store by what `rule` returns for it. The element type must stay.
 /// An Allocate is handed to `rule` with no indices.

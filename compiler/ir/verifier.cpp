@@ -8,6 +8,13 @@
 #include "compiler/ir/printer.h"
 
 namespace tw::ir {
+namespace {
+
+bool fits(const std::vector<Expr>& indices, const Buffer& buffer) {
+  return indices.size() == 1 || indices.size() == buffer->shape.size();
+}
+
+}  // namespace
 
 void Verifier::verify(const Module& module) {
   for (const Function& function : module.functions) {
@@ -35,7 +42,7 @@ void Verifier::visit_buffer(const Buffer& buffer) {
 void Verifier::visit(const Expr& expr) {
   if (!expr->span) require(false, "no span", Printer().text(expr));
   if (expr->op == Op::Var) require(std::ranges::count(in_scope_, expr.get()) > 0, "variable out of scope", expr->name);
-  if (expr->buffer) require(expr->args.size() == expr->buffer->shape.size(), "wrong rank", expr->buffer->name);
+  if (expr->buffer) require(fits(expr->args, expr->buffer), "wrong rank", expr->buffer->name);
   Visitor::visit(expr);
 }
 
@@ -50,7 +57,7 @@ void Verifier::visit(const Stmt& stmt) {
   require(stmt.span() != nullptr, "no span", stmt.kind());
   span_ = stmt.span();
   if (const auto* store = stmt.as<Store>()) {
-    require(store->indices.size() == store->buffer->shape.size(), "wrong rank", store->buffer->name);
+    require(fits(store->indices, store->buffer), "wrong rank", store->buffer->name);
     require(store->value->type.element() == store->buffer->type.element(), "wrong type", store->buffer->name);
   }
   if (const auto* let = stmt.as<Let>()) require(let->var->type == let->value->type, "wrong type", let->var->name);

@@ -13,6 +13,11 @@ bool is_whole(const Region& region) {
   return true;
 }
 
+Region tile_like(const Region& operand, const std::string& suffix, ir::Scope scope, const Span& span) {
+  const std::vector<int64_t> shape(operand.extents.end() - 2, operand.extents.end());
+  return whole(ir::make_buffer(operand.buffer->name + suffix, operand.buffer->type, shape, scope, span), span);
+}
+
 std::vector<int> long_axes(const Region& region) {
   std::vector<int> axes;
   for (size_t axis = 0; axis < region.extents.size(); ++axis) {

@@ -21,6 +21,10 @@ struct Region {
 Region whole(const ir::Buffer& buffer, const Span& span);
 bool is_whole(const Region& region);
 
+/// The whole of a new matrix with the type of a gemm's operand, the extents of its last two axes, and a suffix to its
+/// name.
+Region tile_like(const Region& operand, const std::string& suffix, ir::Scope scope, const Span& span);
+
 /// The axes along which a region is longer than 1.
 std::vector<int> long_axes(const Region& region);
 
@@ -112,12 +116,16 @@ struct Pipelined {
 
 // The statements below are made by passes; a kernel as it was read holds none.
 
-/// A hint that a region of a tensor will be read soon.
+/// A hint that a region of a tensor will be read soon, if `condition` holds.
 struct Prefetch {
   static constexpr std::string_view kind = "tile.Prefetch";
+  ir::Expr condition;
   Region source;
 
-  static void parts(auto& self, auto& each) { each(self.source); }
+  static void parts(auto& self, auto& each) {
+    each(self.condition);
+    each(self.source);
+  }
 };
 
 /// Fixes where the elements of `buffer` lie: in memory, or for a fragment in the threads' registers.

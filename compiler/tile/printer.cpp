@@ -43,7 +43,7 @@ class Printer : public ir::Printer {
                              pipelined->stages),
                  pipelined->body);
     } else if (const auto* prefetch = stmt.as<Prefetch>()) {
-      line(fmt::format("prefetch({})", region(prefetch->source)));
+      line(fmt::format("prefetch({}) if {}", region(prefetch->source), text(prefetch->condition)));
     } else if (const auto* set = stmt.as<SetLayout>()) {
       if (set->fragment) line(fmt::format("layout {} by {}", name(set->buffer), describe(*set->fragment)));
       if (set->memory) {

@@ -1,0 +1,34 @@
+#include "compiler/cpu/backend.h"
+#include "compiler/cpu/passes.h"
+#include "compiler/passes/passes.h"
+
+namespace tw::cpu {
+
+const std::vector<passes::Pass>& pass_list() {
+  static const std::vector<passes::Pass> list = {
+      {"expand_loops", passes::expand_loops},
+      {"simplify", passes::simplify},
+      {"isolate_packed_operands", isolate_packed_operands},
+      {"hoist_allocations", passes::hoist_allocations},
+      {"prefetch_pipelines", prefetch_pipelines},
+      {"lower_copies", passes::lower_copies},
+      {"promote_narrow_floats", passes::promote_narrow_floats},
+      {"widen_tiles", widen_tiles},
+      {"simplify", passes::simplify},
+      {"tensorize_gemms", tensorize_gemms},
+      {"lower_blocks", passes::lower_blocks},
+      {"lower_parallel_loops", lower_parallel_loops},
+      {"guard_tensor_accesses", passes::guard_tensor_accesses},
+      {"flatten_buffers", passes::flatten_buffers},
+      {"simplify", passes::simplify},
+      {"vectorize_loops", vectorize_loops},
+      {"simplify", passes::simplify},
+      {"plan_memory", passes::plan_memory},
+      {"linearize_grid", passes::linearize_grid},
+      {"lower_floor_division", passes::lower_floor_division},
+      {"unroll_outer_loops", unroll_outer_loops},
+  };
+  return list;
+}
+
+}  // namespace tw::cpu

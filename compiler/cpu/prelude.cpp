@@ -1,0 +1,114 @@
+#include "compiler/cpu/prelude.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <vector>
+
+namespace tw::cpu {
+namespace {
+
+const std::map<std::string, std::string_view> kScalarFunctions = {
+    {"tw_splat", "template <class V, class T> static inline V tw_splat(T x) { return x - V{}; }\n"},
+    {"tw_prefetch", "static inline void tw_prefetch(const void* line) { __builtin_prefetch(line, 0, 2); }\n"},
+    {"tw_bfloat16_to_float32", R"(static inline float tw_bfloat16_to_float32(unsigned short x) {
+  return __builtin_bit_cast(float, (unsigned)x << 16);
+}
+)"},
+    {"tw_float32_to_bfloat16", R"(static inline unsigned short tw_float32_to_bfloat16(float x) {
+  const unsigned bits = __builtin_bit_cast(unsigned, x);
+  return x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+)"},
+    {"tw_float16_to_float32", R"(static inline float tw_float16_to_float32(unsigned short x) {
+  const unsigned size = x & 0x7fff;
+  const float value = size < 0x400 ? size * 0x1p-24f
+                                   : __builtin_bit_cast(float, (size << 13) + (size < 0x7c00 ? 0x38000000 : 0x70000000));
+  return x & 0x8000 ? -value : value;
+}
+)"},
+    {"tw_float32_to_float16", R"(static inline unsigned short tw_float32_to_float16(float x) {
+  const unsigned bits = __builtin_bit_cast(unsigned, x), size = bits & 0x7fffffff, sign = bits >> 16 & 0x8000;
+  if (size >= 0x47800000) return sign | (size > 0x7f800000 ? 0x7e00 : 0x7c00);
+  if (size < 0x38800000) return sign | (__builtin_bit_cast(unsigned, __builtin_fabsf(x) + 0.5f) & 0x7ff);
+  return sign | (size - 0x38000000 + 0xfff + (size >> 13 & 1)) >> 13;
+}
+)"},
+};
+
+// In these, {0} is the number of lanes, and {1} and {2} are the lanes that interleave the low and the high halves of
+// two vectors.
+const std::map<std::string_view, std::string_view> kVectorFunctions = {
+    {"tw_float16x{0}_to_float32", R"(static inline tw_float32x{0} tw_float16x{0}_to_float32(tw_float16x{0} x) {{
+  tw_float32x{0} wide;
+  __asm__("vcvtph2ps %1, %0" : "=x"(wide) : "x"(x));
+  return wide;
+}}
+)"},
+    {"tw_float32x{0}_to_float16", R"(static inline tw_float16x{0} tw_float32x{0}_to_float16(tw_float32x{0} x) {{
+  tw_float16x{0} narrow;
+  __asm__("vcvtps2ph $0, %1, %0" : "=x"(narrow) : "x"(x));
+  return narrow;
+}}
+)"},
+    {"tw_bfloat16x{0}_to_float32", R"(static inline tw_float32x{0} tw_bfloat16x{0}_to_float32(tw_bfloat16x{0} x) {{
+  typedef unsigned Bits __attribute__((vector_size({0} * 4)));
+  return (tw_float32x{0})(__builtin_convertvector(x, Bits) << 16);
+}}
+)"},
+    {"tw_float32x{0}_to_bfloat16", R"(static inline tw_bfloat16x{0} tw_float32x{0}_to_bfloat16(tw_float32x{0} x) {{
+  typedef unsigned Bits __attribute__((vector_size({0} * 4)));
+  const Bits bits = (Bits)x;
+  return __builtin_convertvector(x != x ? Bits{{}} + 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16, tw_bfloat16x{0});
+}}
+)"},
+    {"tw_transpose_float32x{0}",
+     R"(// Interleaving the upper and the lower rows, log2({0}) times over, transposes a square.
+static inline void tw_transpose_float32x{0}(float* square) {{
+  typedef float Row __attribute__((vector_size({0} * 4), aligned(4)));
+  typedef int Lanes __attribute__((vector_size({0} * 4)));
+  Row rows[{0}], next[{0}];
+  #pragma GCC unroll {0}
+  for (int i = 0; i < {0}; ++i) rows[i] = ((Row*)square)[i];
+  #pragma GCC unroll 4
+  for (int done = 1; done < {0}; done *= 2) {{
+    #pragma GCC unroll {0}
+    for (int i = 0; i < {0} / 2; ++i) {{
+      #ifdef __clang__
+      next[2 * i] = __builtin_shufflevector(rows[i], rows[i + {0} / 2], {1});
+      next[2 * i + 1] = __builtin_shufflevector(rows[i], rows[i + {0} / 2], {2});
+      #else
+      next[2 * i] = __builtin_shuffle(rows[i], rows[i + {0} / 2], Lanes{{{1}}});
+      next[2 * i + 1] = __builtin_shuffle(rows[i], rows[i + {0} / 2], Lanes{{{2}}});
+      #endif
+    }}
+    #pragma GCC unroll {0}
+    for (int i = 0; i < {0}; ++i) rows[i] = next[i];
+  }}
+  #pragma GCC unroll {0}
+  for (int i = 0; i < {0}; ++i) ((Row*)square)[i] = rows[i];
+}}
+)"},
+};
+
+std::string interleaving(int lanes, int first) {
+  std::vector<int> order;
+  for (int lane = first; lane < first + lanes / 2; ++lane) order.insert(order.end(), {lane, lane + lanes});
+  return fmt::to_string(fmt::join(order, ", "));
+}
+
+}  // namespace
+
+std::string prelude_function(const std::string& name) {
+  if (const auto found = kScalarFunctions.find(name); found != kScalarFunctions.end())
+    return std::string(found->second);
+  for (const int lanes : {2, 4, 8, 16}) {
+    for (const auto& [pattern, text] : kVectorFunctions) {
+      if (fmt::format(fmt::runtime(pattern), lanes) != name) continue;
+      return fmt::format(fmt::runtime(text), lanes, interleaving(lanes, 0), interleaving(lanes, lanes / 2));
+    }
+  }
+  return {};
+}
+
+}  // namespace tw::cpu

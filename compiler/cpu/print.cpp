@@ -1,0 +1,57 @@
+#include <fmt/core.h>
+
+#include "compiler/cpu/backend.h"
+#include "compiler/cpu/prelude.h"
+#include "compiler/emit/c_printer.h"
+
+namespace tw::cpu {
+namespace {
+
+class Printer : public emit::CPrinter {
+ protected:
+  void open_entry(const std::string& symbol, const ir::Function& function, const ir::Launch& launch) override {
+    line(fmt::format("extern \"C\" void {}(void* const* tw_tensors, char* {}, int {}) {{", symbol, kMemory,
+                     declare(launch.block_vars[0])));
+    ++depth;
+    for (size_t position = 0; position < function.params.size(); ++position) {
+      const ir::Buffer& tensor = function.params[position];
+      line(fmt::format("{0}* const {1} = ({0}*)tw_tensors[{2}];", type_name(tensor->type), declare(tensor), position));
+    }
+  }
+
+  std::string definition(const std::string& function) const override { return prelude_function(function); }
+  std::string_view function_qualifiers() const override { return "static inline"; }
+
+  std::string vector_definition(ir::Type type) const override {
+    return fmt::format("typedef {} {} __attribute__((vector_size({}), aligned({})));", scalar_name(type.element()),
+                       vector_name(type), type.bytes(), type.element().bytes());
+  }
+
+  std::string math_function(const std::string& name, ir::Type type) const override {
+    return fmt::format("__builtin_{}{}", name, type.bits == 32 ? "f" : "");
+  }
+
+  std::string vector_operation(const ir::Expr& expr) override {
+    const std::string operands = list(expr->args);
+    switch (expr->op) {
+      case ir::Op::Broadcast:
+        require("tw_splat");
+        return fmt::format("tw_splat<{}, {}>({})", type_name(expr->type), scalar_name(expr->type.element()), operands);
+      case ir::Op::Pack: return fmt::format("{}{{{}}}", type_name(expr->type), operands);
+      case ir::Op::Extract: return fmt::format("{}[{}]", operands, expr->int_value);
+      default: return fmt::format("__builtin_convertvector({}, {})", operands, type_name(expr->type));
+    }
+  }
+
+  std::string unroll_pragma(const ir::For& loop) const override {
+    constexpr int64_t kMostCopies = 64;
+    const int64_t copies = loop.unroll_factor > 0 ? loop.unroll_factor : as_int(loop.extent).value_or(0);
+    return copies > 1 ? fmt::format("#pragma GCC unroll {}", std::min(copies, kMostCopies)) : "";
+  }
+};
+
+}  // namespace
+
+Program print(const ir::Module& module) { return Printer().print(module); }
+
+}  // namespace tw::cpu

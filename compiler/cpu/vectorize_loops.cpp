@@ -1,0 +1,57 @@
+#include "compiler/cpu/passes.h"
+#include "compiler/passes/vectorize.h"
+
+namespace tw::cpu {
+namespace {
+
+using ir::Op;
+
+/// What the vector extensions of GCC and Clang can do, with the conversions of our prelude.
+class CpuVectors : public passes::VectorUnit {
+ public:
+  explicit CpuVectors(const Target& target) : target_(target) {}
+
+  bool computes(const ir::Expr& scalar, int lanes) const override {
+    const ir::Type type = scalar->type;
+    switch (scalar->op) {
+      case Op::Neg:
+      case Op::Add:
+      case Op::Sub:
+      case Op::Mul:
+      case Op::Min:
+      case Op::Max:
+      case Op::BitNot:
+      case Op::BitAnd:
+      case Op::BitOr:
+      case Op::BitXor: return true;
+      case Op::Shl:
+      case Op::Shr: return type.bits >= 32;
+      case Op::Div: return type.is_float();
+      case Op::Select: {
+        const ir::Type compared = scalar->args[0]->args[0]->type;
+        return !compared.is_bool() && compared.bits == type.bits;
+      }
+      case Op::Cast: {
+        const ir::Type from = scalar->args[0]->type;
+        const bool has_f16c = target_.vector_bytes >= 32 && lanes == lanes_of(target_);
+        return !from.is_bool() && (has_f16c || (from != ir::kFloat16 && type != ir::kFloat16));
+      }
+      default: return false;
+    }
+  }
+
+  bool moves(const ir::Buffer& /*buffer*/, int /*lanes*/, bool /*aligned*/) const override { return true; }
+  bool specializes_interior() const override { return true; }
+  ir::LoopMode scalar_mode() const override { return ir::LoopMode::Serial; }
+
+ private:
+  const Target& target_;
+};
+
+}  // namespace
+
+ir::Launch vectorize_loops(ir::Launch launch, const Context& context) {
+  return passes::vectorize(std::move(launch), CpuVectors(context.target));
+}
+
+}  // namespace tw::cpu

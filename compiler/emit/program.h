@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tw {
+
+/// One entry point of the generated code. A kernel's entries run in order, each over `blocks` blocks.
+///
+/// CUDA: `extern "C" __global__ void symbol(tensor pointers...)`, on a 1-D grid of 1-D blocks, with `memory_bytes` of
+///       dynamic shared memory.
+/// CPU:  `extern "C" void symbol(void* const* tensors, char* scratch, int block)`. `scratch` is `memory_bytes` that no
+///       other running block uses, aligned to 64.
+/// Tensors come in the order of the function's params, dense and row-major, aligned to 16, and do not overlap.
+struct Entry {
+  std::string symbol;
+  int64_t blocks = 0;
+  int64_t threads = 1;
+  int64_t memory_bytes = 0;
+};
+
+/// What a target's printer makes of a module.
+struct Program {
+  std::string source;
+  std::vector<Entry> entries;
+};
+
+}  // namespace tw

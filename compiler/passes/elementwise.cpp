@@ -1,0 +1,44 @@
+#include "compiler/passes/elementwise.h"
+
+namespace tw::passes {
+namespace {
+
+/// Whether a tile has this element. Tensors get their guards in a later pass, with all their other accesses.
+ir::Expr is_inside(const ir::Buffer& buffer, const std::vector<ir::Expr>& indices, const Span& span) {
+  return buffer->scope == ir::Scope::Global ? ir::int_constant(1, ir::kBool, span) : in_bounds(buffer, indices);
+}
+
+}  // namespace
+
+ir::Stmt store_loop(const tile::Region& destination, const Span& span,
+                    const std::function<ir::Expr(const std::vector<ir::Expr>&)>& value) {
+  const std::vector<int> axes = long_axes(destination);
+  tile::Parallel loop;
+  for (const int axis : axes) {
+    loop.vars.push_back(ir::variable(std::string(1, "ijlmn"[loop.vars.size() % 5]), ir::kInt32, span));
+    loop.extents.push_back(destination.extents[axis]);
+  }
+  const std::vector<ir::Expr> indices = element_at(destination, axes, loop.vars);
+  loop.body = guarded(is_inside(destination.buffer, indices, span),
+                      {ir::Store{destination.buffer, indices, value(loop.vars)}, span});
+  // Each thread has its own local buffer, so each stores all of it.
+  if (destination.buffer->scope == ir::Scope::Local) {
+    for (size_t n = axes.size(); n-- > 0;)
+      loop.body = ir::loop(loop.vars[n], loop.extents[n], loop.body, ir::LoopMode::Unrolled);
+    return loop.body;
+  }
+  if (axes.empty()) loop = {{ir::variable("i", ir::kInt32, span)}, {1}, loop.body};
+  return {std::move(loop), span};
+}
+
+ir::Stmt copy_loop(const tile::Copy& copy, const Span& span) {
+  return store_loop(copy.destination, span, [&](const std::vector<ir::Expr>& offsets) {
+    const ir::Buffer& source = copy.source.buffer;
+    const std::vector<ir::Expr> indices = element_at(copy.source, long_axes(copy.source), offsets);
+    const ir::Expr value =
+        select(is_inside(source, indices, span), load(source, indices, span), ir::constant(0, source->type, span));
+    return cast(copy.destination.buffer->type, value);
+  });
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,35 @@
+#include "compiler/ir/traverse.h"
+#include "compiler/passes/elementwise.h"
+#include "compiler/passes/passes.h"
+
+namespace tw::passes {
+namespace {
+
+ir::Stmt fill_loop(const tile::Region& region, const ir::Expr& value, const Span& span) {
+  if (!reads_memory(value)) return store_loop(region, span, [&](const auto& /*offsets*/) { return value; });
+  // The value may be read from the region itself.
+  const ir::Expr snapshot = ir::variable("value", value->type, span);
+  return ir::seq({{ir::Let{snapshot, value}, span}, fill_loop(region, snapshot, span)});
+}
+
+ir::Stmt lower(const ir::Stmt& stmt) {
+  const Span& span = stmt.span();
+  if (const auto* copy = stmt.as<tile::Copy>()) return copy_loop(*copy, span);
+  if (const auto* fill = stmt.as<tile::Fill>()) return fill_loop(fill->destination, fill->value, span);
+  if (const auto* gemm = stmt.as<tile::Gemm>()) {
+    tile::Gemm adding = *gemm;
+    adding.clear = ir::int_constant(0, ir::kBool, span);
+    const ir::Stmt clearing = fill_loop(gemm->c, ir::constant(0, gemm->c.buffer->type, span), span);
+    return ir::seq({guarded(gemm->clear, clearing), {std::move(adding), span}});
+  }
+  return stmt;
+}
+
+}  // namespace
+
+ir::Launch lower_copies(ir::Launch launch, const Context& /*context*/) {
+  launch.body = rewrite_stmts(launch.body, lower);
+  return launch;
+}
+
+}  // namespace tw::passes

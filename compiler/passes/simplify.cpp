@@ -1,0 +1,13 @@
+#include "compiler/ir/simplifier.h"
+#include "compiler/passes/passes.h"
+#include "compiler/tile/analyzer.h"
+
+namespace tw::passes {
+
+ir::Launch simplify(ir::Launch launch, const Context& /*context*/) {
+  tile::Analyzer analyzer(launch);
+  launch.body = ir::Simplifier(analyzer).mutate(launch.body);
+  return launch;
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,226 @@
+#include "compiler/passes/vectorize.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "compiler/ir/traverse.h"
+#include "compiler/tile/analyzer.h"
+
+namespace tw::passes {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+using ir::Stmt;
+
+/// Runs all iterations of one loop at once, statement by statement.
+class Widener {
+ public:
+  Widener(Expr lane, int lanes, const VectorUnit& unit, ir::Analyzer& analyzer)
+      : lane_(std::move(lane)), lanes_(lanes), unit_(unit), analyzer_(analyzer) {}
+
+  /// Nothing if the iterations take different paths, or use one place each in turn.
+  std::optional<Stmt> run(const Stmt& body) {
+    Stmt wide = widen(body);
+    return failed_ ? std::nullopt : std::optional(std::move(wide));
+  }
+
+ private:
+  Stmt widen(const Stmt& stmt) {
+    analyzer_.enter(stmt);
+    if (const auto* store = stmt.as<ir::Store>()) return widen_store(*store, stmt.span());
+    if (const auto* let = stmt.as<ir::Let>()) return widen_let(*let, stmt);
+    if (const auto* sequence = stmt.as<ir::Seq>()) {
+      std::vector<Stmt> stmts = sequence->stmts;
+      for (Stmt& part : stmts) part = widen(part);
+      return ir::seq(stmts);
+    }
+    if (const auto* branch = stmt.as<ir::If>(); branch && !varies(branch->condition)) {
+      return {ir::If{branch->condition, widen(branch->then), widen(branch->otherwise)}, stmt.span()};
+    }
+    if (const auto* loop = stmt.as<ir::For>(); loop && !varies(loop->extent)) {
+      return {ir::For{loop->var, loop->extent, widen(loop->body), loop->mode, loop->unroll_factor}, stmt.span()};
+    }
+    if (stmt) failed_ = true;
+    return stmt;
+  }
+
+  Stmt widen_store(const ir::Store& store, const Span& span) {
+    const Expr& index = store.indices[0];
+    failed_ = failed_ || !varies(index) || store.value->type.is_vector();
+    if (failed_) return {};
+    if (const Expr start = run_start(store.buffer, index)) {
+      return after_hoisted({Stmt(ir::Store{store.buffer, {start}, vector_of(store.value)}, span)});
+    }
+    std::vector<Stmt> stores;
+    stores.reserve(lanes_);
+    for (int lane = 0; lane < lanes_; ++lane) {
+      stores.emplace_back(ir::Store{store.buffer, {lane_of(index, lane)}, lane_of(store.value, lane)}, span);
+    }
+    return after_hoisted(stores);
+  }
+
+  Stmt widen_let(const ir::Let& let, const Stmt& stmt) {
+    if (!varies(let.value)) return stmt;
+    failed_ = failed_ || let.var->type.is_bool();
+    if (failed_) return {};
+    const Expr value = vector_of(let.value);
+    const Expr var = vectors_[let.var] = ir::variable(let.var->name, value->type, let.var->span);
+    return after_hoisted({Stmt(ir::Let{var, value}, stmt.span())});
+  }
+
+  Stmt after_hoisted(const std::vector<Stmt>& stmts) {
+    hoisted_vars_.clear();
+    return ir::seq({ir::seq(std::exchange(hoisted_, {})), ir::seq(stmts)});
+  }
+
+  bool varies(const Expr& expr) const {
+    return contains(
+        expr, [&](const Expr& part) { return part == lane_ || (part->op == Op::Var && vectors_.contains(part)); });
+  }
+
+  /// Where the lanes' elements start, if they lie side by side and can be moved at once.
+  Expr run_start(const ir::Buffer& buffer, const Expr& index) const {
+    if (buffer->type.is_bool() || analyzer_.stride(index, lane_) != 1) return {};
+    Expr start = analyzer_.simplify(substitute(index, {{lane_.get(), ir::index_constant(0, index->span)}}));
+    return !varies(start) && unit_.moves(buffer, lanes_, analyzer_.is_multiple(start, lanes_)) ? start : Expr();
+  }
+
+  /// Whether evaluating `expr` is harmless in lanes that do not choose it.
+  bool is_harmless(const Expr& expr) const {
+    return !contains(expr, [&](const Expr& part) {
+      if (part->op == Op::Load) {
+        const ir::Interval range = analyzer_.bounds(part->args[0]);
+        return range.low < 0 || range.high >= element_count(part->buffer);
+      }
+      const bool divides =
+          part->op == Op::Div || part->op == Op::Mod || part->op == Op::FloorDiv || part->op == Op::FloorMod;
+      return divides && part->type.is_integer();
+    });
+  }
+
+  /// Whether the unit itself makes this varying value as a vector.
+  bool is_native(const Expr& expr) const {
+    if (expr->type.is_bool() || expr->op == Op::Var) return false;
+    if (expr->op == Op::Load) return static_cast<bool>(run_start(expr->buffer, expr->args[0]));
+    if (expr->op != Op::Select) return unit_.computes(expr, lanes_);
+    if (!varies(expr->args[0])) {
+      return std::any_of(expr->args.begin() + 1, expr->args.end(),
+                         [&](const Expr& arm) { return varies(arm) && is_native(arm); });
+    }
+    return is_comparison(expr->args[0]->op) && unit_.computes(expr, lanes_) && is_harmless(expr->args[1]) &&
+           is_harmless(expr->args[2]);
+  }
+
+  Expr vector_of(const Expr& expr) {
+    if (!varies(expr)) return broadcast(expr, lanes_);
+    if (const auto found = vectors_.find(expr); found != vectors_.end()) return found->second;
+    if (!is_native(expr)) {
+      std::vector<Expr> lanes;
+      lanes.reserve(lanes_);
+      for (int lane = 0; lane < lanes_; ++lane) lanes.push_back(lane_of(expr, lane));
+      return pack(std::move(lanes));
+    }
+    if (expr->op == Op::Load) return load(expr->buffer, {run_start(expr->buffer, expr->args[0])}, expr->span, lanes_);
+    if (expr->op != Op::Select) return on_vectors(expr);
+
+    const Expr condition = varies(expr->args[0]) ? on_vectors(expr->args[0]) : expr->args[0];
+    ++conditional_depth_;
+    const Expr then = vector_of(expr->args[1]);
+    const Expr otherwise = vector_of(expr->args[2]);
+    --conditional_depth_;
+    return select(condition, then, otherwise, expr->span);
+  }
+
+  Expr on_vectors(const Expr& expr) {
+    std::vector<Expr> args = expr->args;
+    for (Expr& arg : args) arg = vector_of(arg);
+    if (expr->op == Op::Call) return call(expr->type.with_lanes(lanes_), expr->name, std::move(args), expr->span);
+    return with_args(expr, std::move(args));
+  }
+
+  Expr lane_of(const Expr& expr, int lane) {
+    if (!varies(expr)) return expr;
+    if (expr == lane_) return ir::int_constant(lane, expr->type, expr->span);
+    if (const auto found = vectors_.find(expr); found != vectors_.end()) return extract(found->second, lane);
+    if (conditional_depth_ == 0 && reads_memory(expr) && is_native(expr)) return extract(hoist(expr), lane);
+
+    const int conditional = expr->op == Op::Select || expr->op == Op::And || expr->op == Op::Or ? 1 : 0;
+    std::vector<Expr> args = expr->args;
+    args[0] = lane_of(args[0], lane);
+    conditional_depth_ += conditional;
+    for (size_t n = 1; n < args.size(); ++n) args[n] = lane_of(args[n], lane);
+    conditional_depth_ -= conditional;
+    return with_args(expr, std::move(args));
+  }
+
+  /// A variable that holds `expr` as a vector, bound before the statement at hand.
+  Expr hoist(const Expr& expr) {
+    if (const auto found = hoisted_vars_.find(expr); found != hoisted_vars_.end()) return found->second;
+    const Expr value = vector_of(expr);
+    const Expr var = ir::variable("lanes", value->type, expr->span);
+    hoisted_.emplace_back(ir::Let{var, value}, expr->span);
+    return hoisted_vars_[expr] = var;
+  }
+
+  const Expr lane_;
+  const int lanes_;
+  const VectorUnit& unit_;
+  ir::Analyzer& analyzer_;
+  std::unordered_map<Expr, Expr, ir::ByIdentity> vectors_;  ///< For each varying variable, its vector.
+  std::unordered_map<Expr, Expr, ir::ByIdentity> hoisted_vars_;
+  std::vector<Stmt> hoisted_;
+  int conditional_depth_ = 0;  ///< What is evaluated only under a condition must not be hoisted.
+  bool failed_ = false;
+};
+
+class Vectorizer : public ir::AnalyzingMutator {
+ public:
+  Vectorizer(ir::Analyzer& analyzer, const VectorUnit& unit) : AnalyzingMutator(analyzer), unit_(unit) {}
+  Expr mutate(const Expr& expr) override { return expr; }
+
+  Stmt mutate(const Stmt& stmt) override {
+    const auto* original = stmt.as<ir::For>();
+    Stmt inner = AnalyzingMutator::mutate(stmt);
+    if (original == nullptr || original->mode != ir::LoopMode::Vectorized) return inner;
+
+    const ir::For& loop = *inner.as<ir::For>();
+    Stmt scalar(ir::For{loop.var, loop.extent, loop.body, unit_.scalar_mode()}, stmt.span());
+    const int64_t lanes = as_int(loop.extent).value_or(0);
+    if (lanes < 2 || lanes > kMaxLanes || !std::has_single_bit<uint64_t>(lanes)) return scalar;
+
+    Expr interior = ir::int_constant(1, ir::kBool, stmt.span());
+    const Stmt body = unit_.specializes_interior() ? without_checks(loop, interior) : loop.body;
+    const auto wide = Widener(loop.var, static_cast<int>(lanes), unit_, analyzer).run(body);
+    if (!wide) return scalar;
+    return is_int(interior, 1) ? *wide : Stmt(ir::If{interior, *wide, duplicate(scalar)}, stmt.span());
+  }
+
+ private:
+  static constexpr int64_t kMaxLanes = 16;
+
+  /// The loop's body where every comparison that is linear in the lane holds. Adds to `interior` when that is.
+  Stmt without_checks(const ir::For& loop, Expr& interior) const {
+    return rewrite_exprs(loop.body, [&](const Expr& expr) {
+      if ((expr->op != Op::Lt && expr->op != Op::Le) || !expr->args[0]->type.is_index()) return expr;
+      const int64_t slope = analyzer.stride(expr->args[0] - expr->args[1], loop.var).value_or(0);
+      if (slope == 0 || reads_memory(expr) || uses_variable_of(expr, loop.body)) return expr;
+      const Expr worst_lane = slope > 0 ? loop.extent - 1 : ir::index_constant(0, expr->span);
+      interior = both(interior, substitute(expr, {{loop.var.get(), worst_lane}}));
+      return ir::int_constant(1, ir::kBool, expr->span);
+    });
+  }
+
+  const VectorUnit& unit_;
+};
+
+}  // namespace
+
+ir::Launch vectorize(ir::Launch launch, const VectorUnit& unit) {
+  tile::Analyzer analyzer(launch);
+  launch.body = Vectorizer(analyzer, unit).mutate(launch.body);
+  return launch;
+}
+
+}  // namespace tw::passes
