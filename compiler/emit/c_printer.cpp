@@ -118,7 +118,7 @@ std::string CPrinter::constant(const ir::Expr& expr) {
 
 std::string CPrinter::call(const std::string& function, const std::vector<ir::Expr>& args) {
   const std::string arguments = list(args);
-  require(function);
+  require(function.substr(0, function.find('<')));
   return fmt::format("{}({})", function, arguments);
 }
 

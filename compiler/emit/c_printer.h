@@ -31,8 +31,8 @@ class CPrinter {
   virtual std::string_view function_qualifiers() const = 0;
   static constexpr std::string_view kMemory = "tw_memory";
 
-  /// Called for each function that the code needs. An override may ask for others that this one needs, first.
-  virtual void require(const std::string& function);
+  /// Puts a function, or a function template, in the prelude.
+  void require(const std::string& function);
 
   std::string text(const ir::Expr& expr);
   std::string list(const std::vector<ir::Expr>& exprs);

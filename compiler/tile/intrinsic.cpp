@@ -71,6 +71,8 @@ class Matcher {
 
 }  // namespace
 
+ir::Expr thread_index(const Span& span) { return ir::call(ir::kInt32, "thread_index", {}, span); }
+
 TensorIntrin describe_gemm(int64_t m, int64_t n, int64_t k, ir::Type input, ir::Type accumulator) {
   const Gemm gemm{operand("a", input, m, k), operand("b", input, k, n), operand("c", accumulator, m, n)};
   return {.description = gemm_block(gemm, {}), .operands = {{gemm.a.buffer}, {gemm.b.buffer}, {gemm.c.buffer}}};

@@ -36,6 +36,9 @@ struct TensorIntrin {
   int64_t extent(size_t axis) const { return description.axes[axis].extent; }
 };
 
+/// For an implementation: the index of the running thread in its block.
+ir::Expr thread_index(const Span& span);
+
 /// An intrinsic whose description and operands are those of `c += a @ b`, in the order a, b, c.
 TensorIntrin describe_gemm(int64_t m, int64_t n, int64_t k, ir::Type input, ir::Type accumulator);
 

@@ -1,0 +1,106 @@
+#include "compiler/compile/compile.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "compiler/cpu/backend.h"
+#include "compiler/cuda/backend.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/source/error.h"
+#include "compiler/tile/intrinsic.h"
+#include "compiler/tile/printer.h"
+
+namespace tw {
+namespace {
+
+constexpr std::string_view kKnobPrefix = "compiler.";
+
+struct Knob {
+  std::string_view name;
+  int passes::Knobs::*value;
+  int least;
+  int most;
+};
+
+constexpr std::array kKnobs = {Knob{"compiler.unroll", &passes::Knobs::unroll, 1, 64}};
+
+/// Moves the knobs out of `arguments`.
+passes::Knobs take_knobs(language::Arguments& arguments) {
+  passes::Knobs knobs;
+  const auto is_knob = [](const auto& argument) { return argument.first.starts_with(kKnobPrefix); };
+  for (const auto& argument : arguments) {
+    if (!is_knob(argument)) continue;
+    const auto& [name, literal] = argument;
+    const auto* knob = std::ranges::find(kKnobs, name, &Knob::name);
+    if (knob == kKnobs.end()) {
+      throw Error({}, fmt::format("unknown knob '{}'", name),
+                  fmt::format("the knobs are: {}", fmt::join(knob_names(), ", ")));
+    }
+    const auto* value = std::get_if<int64_t>(&literal.value);
+    if (value == nullptr || *value < knob->least || *value > knob->most) {
+      throw Error(
+          {}, fmt::format("{} must be an integer from {} to {}, not {}", name, knob->least, knob->most, repr(literal)));
+    }
+    knobs.*knob->value = static_cast<int>(*value);
+  }
+  std::erase_if(arguments, is_knob);
+  return knobs;
+}
+
+bool multiplies_float32(const ir::Module& module) {
+  bool found = false;
+  for_each_stmt(module.functions.at(0).body, [&](const ir::Stmt& stmt) {
+    const auto* gemm = stmt.as<tile::Gemm>();
+    found = found || (gemm && gemm->a.buffer->type == ir::kFloat32);
+  });
+  return found;
+}
+
+}  // namespace
+
+CompiledKernel compile(const language::Kernel& kernel, const language::Arguments& arguments,
+                       const CompileOptions& options) {
+  const Target& target = options.target;
+  language::Arguments own = arguments;
+  const passes::Context context{target, options.intrinsics ? *options.intrinsics : builtin_intrinsics(),
+                                take_knobs(own), options.plain};
+
+  CompiledKernel compiled{kernel.trace(own, target)};
+  compiled.core = run_passes(compiled.traced.module, target.is_cuda() ? cuda::pass_list() : cpu::pass_list(), context,
+                             options.instruments);
+  Program program = target.is_cuda() ? cuda::print(compiled.core) : cpu::print(compiled.core);
+  compiled.source = std::move(program.source);
+  compiled.entries = std::move(program.entries);
+  compiled.uses_tf32 = target.is_cuda() && multiplies_float32(compiled.traced.module);
+  return compiled;
+}
+
+language::TracedKernel trace(const language::Kernel& kernel, const language::Arguments& arguments,
+                             const Target& target) {
+  language::Arguments own = arguments;
+  take_knobs(own);
+  return kernel.trace(own, target);
+}
+
+std::vector<std::string> knob_names() {
+  std::vector<std::string> names;
+  names.reserve(kKnobs.size());
+  for (const Knob& knob : kKnobs) names.emplace_back(knob.name);
+  return names;
+}
+
+const tile::IntrinRegistry& builtin_intrinsics() {
+  static const tile::IntrinRegistry registry = [] {
+    tile::IntrinRegistry all;
+    cpu::register_intrinsics(all);
+    cuda::register_intrinsics(all);
+    return all;
+  }();
+  return registry;
+}
+
+std::string to_text(const ir::Module& module) { return tile::to_text(module); }
+
+}  // namespace tw

@@ -1,0 +1,57 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/cuda/passes.h"
+#include "compiler/ir/integer.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/passes/layouts.h"
+#include "compiler/source/error.h"
+
+namespace tw::cuda {
+namespace {
+
+/// What a gemm's loop needs at the very least beside its accumulator, for operands and addresses.
+constexpr int64_t kWorkingRegisters = 24;
+/// Any other array may spill, but one of this many registers only stalls the assembler.
+constexpr int64_t kMostSpillingRegisters = 1024;
+
+/// Each quarter of an SM has a quarter of the registers, and deals them out to its warps in eights.
+int64_t registers_for_each_thread(int64_t threads, const Target& target) {
+  const int64_t resident = ir::round_up(threads, 4 * kWarpSize);
+  return std::min<int64_t>(target.registers_per_block / resident / 8 * 8, target.registers_per_thread);
+}
+
+}  // namespace
+
+ir::Launch check_limits(ir::Launch launch, const Context& context) {
+  const Target& target = context.target;
+  if (launch.threads > target.max_threads) {
+    throw Unfit(
+        launch.thread_var->span, "threads",
+        fmt::format("a block has {} threads, and {} allows {}", launch.threads, target.name, target.max_threads));
+  }
+  const passes::Layouts layouts = passes::layouts_in(launch.body);
+  const auto check = [&](const ir::Buffer& buffer, int64_t most) {
+    const int64_t count =
+        buffer->scope == ir::Scope::Local ? element_count(buffer) : layouts.at(buffer).fragment->register_count();
+    const int64_t registers = ir::ceil_div(count * buffer->type.bytes(), 4);
+    if (registers <= most) return;
+    throw Unfit(buffer->span, "registers",
+                fmt::format("'{}' needs {} registers in each of {} threads, and {} leaves it {}", buffer->name,
+                            registers, launch.threads, target.name, most),
+                "use a smaller tile or more threads");
+  };
+  for_each_stmt(launch.body, [&](const ir::Stmt& stmt) {
+    if (const auto* gemm = stmt.as<tile::Gemm>()) {
+      check(gemm->c.buffer, registers_for_each_thread(launch.threads, target) - kWorkingRegisters);
+    }
+  });
+  for_each_stmt(launch.body, [&](const ir::Stmt& stmt) {
+    const auto* allocate = stmt.as<ir::Allocate>();
+    if (allocate && allocate->buffer->scope != ir::Scope::Shared) check(allocate->buffer, kMostSpillingRegisters);
+  });
+  return launch;
+}
+
+}  // namespace tw::cuda

@@ -1,0 +1,38 @@
+#include "compiler/cuda/backend.h"
+#include "compiler/cuda/passes.h"
+#include "compiler/passes/passes.h"
+
+namespace tw::cuda {
+
+const std::vector<passes::Pass>& pass_list() {
+  static const std::vector<passes::Pass> list = {
+      {"expand_loops", passes::expand_loops},
+      {"simplify", passes::simplify},
+      {"share_scattered_fragments", share_scattered_fragments},
+      {"prepare_gemms", prepare_gemms},
+      {"hoist_allocations", passes::hoist_allocations},
+      {"pipeline_loops", pipeline_loops},
+      {"lower_copies", passes::lower_copies},
+      {"simplify", passes::simplify},
+      {"infer_layouts", infer_layouts},
+      {"check_limits", check_limits},
+      {"plan_memory", passes::plan_memory},
+      {"swizzle_shared_tiles", swizzle_shared_tiles},
+      {"place_barriers", place_barriers},
+      {"tensorize_gemms", tensorize_gemms},
+      {"lower_blocks", passes::lower_blocks},
+      {"partition_among_threads", partition_among_threads},
+      {"promote_narrow_floats", passes::promote_narrow_floats},
+      {"guard_tensor_accesses", passes::guard_tensor_accesses},
+      {"flatten_buffers", passes::flatten_buffers},
+      {"simplify", passes::simplify},
+      {"vectorize_loops", vectorize_loops},
+      {"lower_async_copies", lower_async_copies},
+      {"simplify", passes::simplify},
+      {"linearize_grid", passes::linearize_grid},
+      {"lower_floor_division", passes::lower_floor_division},
+  };
+  return list;
+}
+
+}  // namespace tw::cuda

@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <utility>
+
+#include "compiler/cuda/passes.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/tile/effects.h"
+
+namespace tw::cuda {
+namespace {
+
+using ir::Stmt;
+using tile::Effects;
+
+/// Walks a block's code in order, and keeps the accesses made since the last barrier. Outside Parallel loops all
+/// threads take the same path, so a barrier may stand anywhere there.
+class Placer {
+ public:
+  explicit Placer(const Stmt& body) {
+    for_each_stmt(body, [&](const Stmt& stmt) {
+      const auto* allocate = stmt.as<ir::Allocate>();
+      if (allocate && allocate->offset) offsets_[allocate->buffer] = *allocate->offset;
+    });
+  }
+
+  Stmt place(const Stmt& stmt) {
+    if (!stmt) return stmt;
+    const Span& span = stmt.span();
+    if (const auto* sequence = stmt.as<ir::Seq>()) {
+      std::vector<Stmt> stmts = sequence->stmts;
+      for (Stmt& part : stmts) part = place(part);
+      return ir::seq(stmts);
+    }
+    if (const auto* branch = stmt.as<ir::If>()) return place_in_branch(*branch, span);
+    if (const auto* counted = stmt.as<ir::For>()) {
+      const Stmt barrier = before(tile::effects_of(counted->extent), span);
+      ir::For loop = *counted;
+      loop.body = place_in_loop(loop.body);
+      return ir::seq({barrier, {std::move(loop), span}});
+    }
+    if (const auto* loop = stmt.as<ir::While>()) {
+      // The test moves into the body, where a barrier can stand before it.
+      const Stmt leave = guarded(unary(ir::Op::Not, loop->condition), {ir::Jump{}, span});
+      return {ir::While{ir::int_constant(1, ir::kBool, span), place_in_loop(ir::seq({leave, loop->body}))}, span};
+    }
+    const auto* marked = stmt.as<ir::Marked>();
+    if (marked && marked->mark == kAheadMark) return stmt;
+    const auto* evaluate = stmt.as<ir::Evaluate>();
+    if (evaluate && evaluate->value->name == "tw_barrier") pending_ = {};
+    return ir::seq({before(tile::effects_of(stmt), span), stmt});
+  }
+
+ private:
+  Stmt place_in_branch(const ir::If& branch, const Span& span) {
+    const Stmt barrier = before(tile::effects_of(branch.condition), span);
+    const Effects at_entry = pending_;
+    const Stmt then = place(branch.then);
+    const Effects after_then = std::exchange(pending_, at_entry);
+    const Stmt otherwise = place(branch.otherwise);
+    pending_.add(after_then);
+    return ir::seq({barrier, {ir::If{branch.condition, then, otherwise}, span}});
+  }
+
+  /// Any access of the body may be pending when an iteration starts, and when the loop ends.
+  Stmt place_in_loop(const Stmt& body) {
+    pending_.add(tile::effects_of(body));
+    const Effects at_entry = pending_;
+    Stmt result = place(body);
+    pending_ = at_entry;
+    return result;
+  }
+
+  /// The barrier that these accesses need, if any.
+  Stmt before(const Effects& next, const Span& span) {
+    const bool races = meet(pending_.written, next.touched()) || meet(pending_.read, next.written);
+    if (races) pending_ = {};
+    pending_.add(next);
+    return races ? ir::call_statement("tw_barrier", {}, span) : Stmt();
+  }
+
+  bool meet(const std::vector<ir::Buffer>& some, const std::vector<ir::Buffer>& others) const {
+    return std::ranges::any_of(some, [&](const ir::Buffer& a) {
+      return std::ranges::any_of(others, [&](const ir::Buffer& b) { return overlap(a, b); });
+    });
+  }
+
+  bool overlap(const ir::Buffer& a, const ir::Buffer& b) const {
+    if (a->scope != ir::Scope::Shared || b->scope != ir::Scope::Shared) return a == b && a->scope == ir::Scope::Global;
+    return offsets_.at(a) < offsets_.at(b) + byte_size(b) && offsets_.at(b) < offsets_.at(a) + byte_size(a);
+  }
+
+  std::unordered_map<ir::Buffer, int64_t> offsets_;
+  Effects pending_;
+};
+
+}  // namespace
+
+ir::Launch place_barriers(ir::Launch launch, const Context& /*context*/) {
+  launch.body = Placer(launch.body).place(launch.body);
+  return launch;
+}
+
+}  // namespace tw::cuda

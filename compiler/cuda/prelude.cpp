@@ -1,0 +1,124 @@
+#include "compiler/cuda/prelude.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <vector>
+
+#include "compiler/cuda/tensor_cores.h"
+
+namespace tw::cuda {
+namespace {
+
+const std::map<std::string, std::string_view> kFixedFunctions = {
+    {"tw_barrier", "__device__ __forceinline__ void tw_barrier() { __syncthreads(); }\n"},
+    {"tw_cp_async",
+     R"(template <int N> __device__ __forceinline__ void tw_cp_async(void* to, const void* from, bool inside = true) {
+  const unsigned address = (unsigned)__cvta_generic_to_shared(to);
+  if constexpr (N == 16) {
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], %2, %3;"
+                 :: "r"(address), "l"(from), "n"(N), "r"(inside ? N : 0) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
+                 :: "r"(address), "l"(from), "n"(N), "r"(inside ? N : 0) : "memory");
+  }
+}
+)"},
+    {"tw_cp_async_commit", R"(__device__ __forceinline__ void tw_cp_async_commit() {
+  asm volatile("cp.async.commit_group;" ::: "memory");
+}
+)"},
+    {"tw_cp_async_wait", R"(template <int N> __device__ __forceinline__ void tw_cp_async_wait() {
+  asm volatile("cp.async.wait_group %0;" :: "n"(N) : "memory");
+}
+)"},
+    {"tw_bfloat16_to_float32", R"(__device__ __forceinline__ float tw_bfloat16_to_float32(unsigned short x) {
+  return __uint_as_float((unsigned)x << 16);
+}
+)"},
+    {"tw_float16_to_float32", R"(__device__ __forceinline__ float tw_float16_to_float32(unsigned short x) {
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x));
+  return wide;
+}
+)"},
+};
+
+/// `pattern` for each number from `first` to below `first + count`, with commas between.
+std::string numbered(std::string_view pattern, int count, int first = 0) {
+  std::vector<std::string> items;
+  for (int number = first; number < first + count; ++number)
+    items.push_back(fmt::format(fmt::runtime(pattern), number));
+  return fmt::to_string(fmt::join(items, ", "));
+}
+
+std::string rounding(const std::string& name, std::string_view type, std::string_view ptx_type, int lanes) {
+  if (lanes == 1) {
+    return fmt::format(R"(__device__ __forceinline__ unsigned short {}(float x) {{
+  unsigned short narrow;
+  asm("cvt.rn.{}.f32 %0, %1;" : "=h"(narrow) : "f"(x));
+  return narrow;
+}}
+)",
+                       name, ptx_type);
+  }
+  return fmt::format(R"(__device__ __forceinline__ tw_{1}x{3} {0}(tw_float32x{3} x) {{
+  tw_{1}x{3} narrow;
+  #pragma unroll
+  for (int i = 0; i < {3}; i += 2) {{
+    asm("cvt.rn.{2}x2.f32 %0, %1, %2;" : "=r"(*(unsigned*)&narrow.lane[i]) : "f"(x.lane[i + 1]), "f"(x.lane[i]));
+  }}
+  return narrow;
+}}
+)",
+                     name, type, ptx_type, lanes);
+}
+
+std::string ldmatrix(const std::string& name, int pieces, bool transposes) {
+  return fmt::format(R"(__device__ __forceinline__ void {}(void* registers, const void* row) {{
+  unsigned* const to = (unsigned*)registers;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x{}{}.shared.b16 {{{}}}, [%{}];"
+               : {} : "r"((unsigned)__cvta_generic_to_shared(row)));
+}}
+)",
+                     name, pieces, transposes ? ".trans" : "", numbered("%{}", pieces), pieces,
+                     numbered("\"=r\"(to[{}])", pieces));
+}
+
+std::string mma(const MmaForm& form) {
+  const bool on_floats = form.accumulator == ir::kFloat32;
+  const int sums = form.accumulator.bytes();  // Four elements, in registers of four bytes.
+  return fmt::format(
+      R"(__device__ __forceinline__ void {0}(void* sums, const void* a_registers, const void* b_registers) {{
+  {1}* const c = ({1}*)sums;
+  const unsigned *const a = (const unsigned*)a_registers, *const b = (const unsigned*)b_registers;
+  asm volatile("mma.sync.aligned.m16n8k{2}.row.col.{3} {{{4}}}, {{{5}}}, {{{6}}}, {{{4}}};"
+               : {7}
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}}
+)",
+      form.function, on_floats ? "float" : "unsigned", form.depth(), form.types, numbered("%{}", sums),
+      numbered("%{}", 4, sums), numbered("%{}", 2, sums + 4),
+      numbered(on_floats ? "\"+f\"(c[{}])" : "\"+r\"(c[{}])", sums));
+}
+
+}  // namespace
+
+std::string prelude_function(const std::string& name) {
+  if (const auto found = kFixedFunctions.find(name); found != kFixedFunctions.end()) return std::string(found->second);
+  for (const MmaForm& form : kMmaForms) {
+    if (name == form.function) return mma(form);
+  }
+  for (const int pieces : {2, 4}) {
+    if (name.starts_with(fmt::format("tw_ldmatrix_x{}", pieces)))
+      return ldmatrix(name, pieces, name.ends_with("_trans"));
+  }
+  for (const int lanes : {1, 2, 4, 8, 16}) {
+    const std::string from = "tw_" + to_string(ir::kFloat32.with_lanes(lanes));
+    if (name == from + "_to_float16") return rounding(name, "float16", "f16", lanes);
+    if (name == from + "_to_bfloat16") return rounding(name, "bfloat16", "bf16", lanes);
+  }
+  return {};
+}
+
+}  // namespace tw::cuda

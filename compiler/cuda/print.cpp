@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/cuda/backend.h"
+#include "compiler/cuda/passes.h"
+#include "compiler/cuda/prelude.h"
+#include "compiler/emit/c_printer.h"
+#include "compiler/ir/traverse.h"
+
+namespace tw::cuda {
+namespace {
+
+class Printer : public emit::CPrinter {
+ protected:
+  void open_entry(const std::string& symbol, const ir::Function& function, const ir::Launch& launch) override {
+    std::vector<ir::Buffer> written;
+    for_each_access(launch.body, [&](const ir::Access& access, bool stores) {
+      if (stores) written.push_back(access.buffer);
+    });
+    std::string params;
+    for (const ir::Buffer& tensor : function.params) {
+      params += fmt::format(
+          fmt::runtime(std::ranges::count(written, tensor) > 0 ? "{}{}* {}" : "{}const {}* __restrict__ {}"),
+          params.empty() ? "" : ", ", type_name(tensor->type), declare(tensor));
+    }
+    line(fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}({}) {{", launch.threads, symbol, params));
+    ++depth;
+    line(fmt::format("extern __shared__ __align__(128) char {}[];", kMemory));
+    line(fmt::format("const int {} = blockIdx.x;", declare(launch.block_vars[0])));
+    line(fmt::format("const int {} = threadIdx.x;", declare(launch.thread_var)));
+  }
+
+  std::string definition(const std::string& function) const override { return prelude_function(function); }
+  std::string_view function_qualifiers() const override { return "__device__ __forceinline__"; }
+
+  std::string vector_definition(ir::Type type) const override {
+    return fmt::format("struct __align__({}) {} {{ {} lane[{}]; }};", std::min(type.bytes(), kVectorBytes),
+                       vector_name(type), scalar_name(type.element()), type.lanes);
+  }
+
+  std::string math_function(const std::string& name, ir::Type type) const override {
+    return fmt::format("::{}{}", name, type.bits == 32 ? "f" : "");
+  }
+
+  std::string vector_operation(const ir::Expr& expr) override {
+    if (expr->op == ir::Op::Extract) return fmt::format("{}.lane[{}]", text(expr->args[0]), expr->int_value);
+    const std::string lanes =
+        list(expr->op == ir::Op::Pack ? expr->args : std::vector(expr->type.lanes, expr->args[0]));
+    return fmt::format("{}{{{{{}}}}}", type_name(expr->type), lanes);
+  }
+
+  std::string unroll_pragma(const ir::For& loop) const override {
+    return loop.unroll_factor > 0 ? fmt::format("#pragma unroll {}", loop.unroll_factor) : "#pragma unroll";
+  }
+};
+
+}  // namespace
+
+Program print(const ir::Module& module) { return Printer().print(module); }
+
+}  // namespace tw::cuda
