@@ -1,0 +1,185 @@
+#include "compiler/python/containers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/python/format.h"
+#include "compiler/python/interpreter.h"
+#include "compiler/python/operators.h"
+#include "compiler/python/unicode.h"
+
+namespace tw::python {
+namespace {
+
+size_t hash_of(Interpreter& py, Value key) {
+  const Interpreter::Step step(py);
+  if (const auto number = key.real()) return std::hash<double>()(*number);
+  if (const std::string* text = key.text()) {
+    py.spend(text->size() / 16);
+    return std::hash<std::string>()(*text);
+  }
+  const auto* sequence = key.as<Sequence>();
+  if (sequence ? !sequence->is_tuple : key.as<Table>() != nullptr) py.mismatch(key, "a value that can be a key");
+  if (key.object()) key.object()->require_known(py);
+  if (!sequence) return std::hash<Object*>()(key.object());
+  size_t hash = 0;
+  for (const Value item : sequence->items) hash = hash * 1000003 + hash_of(py, item);
+  return hash;
+}
+
+}  // namespace
+
+size_t position_in(Interpreter& py, Value index, size_t size) {
+  const int64_t given = py.to_int(index, "an index");
+  const int64_t position = given < 0 ? given + static_cast<int64_t>(size) : given;
+  if (position < 0 || position >= static_cast<int64_t>(size)) {
+    py.fail(fmt::format("the index {} is out of range for a length of {}", given, size));
+  }
+  return position;
+}
+
+Value Sequence::item(Interpreter& py, Value index) {
+  const auto* slice = index.as<Slice>();
+  if (!slice) return items[position_in(py, index, items.size())];
+  const Range positions = slice->positions(py, std::ssize(items));
+  std::vector<Value> picked(positions.size);
+  for (int64_t n = 0; n < positions.size; ++n) picked[n] = items[positions.at(n)];
+  return py.sequence(std::move(picked), is_tuple);
+}
+
+void Sequence::set_item(Interpreter& py, Value index, Value value) {
+  if (is_tuple) py.fail("the items of a tuple cannot be assigned");
+  items[position_in(py, index, items.size())] = value;
+}
+
+void Sequence::append(Interpreter& py, Value value) {
+  py.reserve(1, sizeof(Value));
+  items.push_back(value);
+}
+
+std::optional<size_t> Table::position(Interpreter& py, Value key) const {
+  const size_t hash = hash_of(py, key);
+  for (size_t n = 0; index_.empty() && n < entries_.size(); ++n) {
+    if (equal(py, entries_[n].key, key)) return n;
+  }
+  for (auto [match, end] = index_.equal_range(hash); match != end; ++match) {
+    if (equal(py, entries_[match->second].key, key)) return match->second;
+  }
+  return std::nullopt;
+}
+
+void Table::extend_index(Interpreter& py) {
+  constexpr size_t kSmall = 12;
+  constexpr size_t kBytesPerEntry = 48;
+  for (size_t n = index_.size(); entries_.size() > kSmall && n < entries_.size(); ++n) {
+    py.reserve(1, kBytesPerEntry);
+    index_.emplace(hash_of(py, entries_[n].key), n);
+  }
+}
+
+std::optional<Value> Table::find(Interpreter& py, Value key) const {
+  const auto found = position(py, key);
+  return found ? std::optional(entries_[*found].value) : std::nullopt;
+}
+
+Value Table::item(Interpreter& py, Value key) {
+  if (is_set_) return Object::item(py, key);
+  if (const auto value = find(py, key)) return *value;
+  py.fail(fmt::format("the dict has no key {}", python::repr(py, key)));
+}
+
+void Table::set_item(Interpreter& py, Value key, Value value) {
+  if (const auto found = position(py, key)) {
+    entries_[*found].value = value;
+    return;
+  }
+  py.reserve(1, sizeof(Entry));
+  entries_.push_back({key, value});
+  extend_index(py);
+}
+
+void Table::erase(Interpreter& py, Value key) {
+  const auto found = position(py, key);
+  if (!found) py.fail(fmt::format("the {} has no key {}", type_name(), python::repr(py, key)));
+  entries_.erase(entries_.begin() + static_cast<ptrdiff_t>(*found));
+  index_.clear();
+  extend_index(py);
+}
+
+void Table::update(Interpreter& py, Value source) {
+  if (const auto* table = source.as<Table>(); table && !table->is_set_ && !is_set_) {
+    for (const Entry& entry : table->entries_) set_item(py, entry.key, entry.value);
+    return;
+  }
+  for (const Value item : items_of(py, source)) {
+    const std::vector<Value> pair = is_set_ ? std::vector{item, Value()} : items_of(py, item);
+    if (pair.size() != 2) py.fail(fmt::format("expected a key and a value, not {} items", pair.size()));
+    set_item(py, pair[0], pair[1]);
+  }
+}
+
+Range::Range(Interpreter& py, int64_t start, int64_t stop, int64_t step) : start(start), stop(stop), step(step) {
+  if (step == 0) py.fail("the step must not be 0");
+  const __int128 distance = __int128{stop} - start;
+  size = checked(py, std::max<__int128>((distance + step - (step > 0 ? 1 : -1)) / step, 0));
+}
+
+std::string Range::repr() const {
+  return step == 1 ? fmt::format("range({}, {})", start, stop) : fmt::format("range({}, {}, {})", start, stop, step);
+}
+
+Value Range::item(Interpreter& py, Value index) {
+  if (index.as<Slice>()) return item_of(py, py.list(items_of(py, this)), index);
+  return at(static_cast<int64_t>(position_in(py, index, size)));
+}
+
+Range Slice::positions(Interpreter& py, int64_t size) const {
+  const int64_t stride = step.is_none() ? 1 : py.to_int(step, "the step of a slice");
+  const int64_t low = stride < 0 ? -1 : 0;
+  const int64_t high = size + low;
+  const auto bound = [&](Value value, int64_t fallback) {
+    if (value.is_none()) return fallback;
+    const int64_t given = py.to_int(value, "the bound of a slice");
+    return std::clamp(given < 0 ? given + size : given, low, high);
+  };
+  return {py, bound(start, stride < 0 ? high : low), bound(stop, stride < 0 ? low : high), stride};
+}
+
+std::optional<Value> Record::attribute(Interpreter& /*py*/, const std::string& field) {
+  for (const auto& [known, value] : fields) {
+    if (known == field) return value;
+  }
+  return std::nullopt;
+}
+
+std::vector<Value> items_of(Interpreter& py, Value value) {
+  std::vector<Value> items;
+  if (const auto* sequence = value.as<Sequence>()) {
+    items = sequence->items;
+  } else if (const auto* table = value.as<Table>()) {
+    for (const Table::Entry& entry : table->entries()) items.push_back(entry.key);
+  } else if (const auto* range = value.as<Range>()) {
+    py.reserve(range->size, sizeof(Value));
+    for (int64_t n = 0; n < range->size; ++n) items.emplace_back(range->at(n));
+  } else if (const std::string* text = value.text()) {
+    py.reserve(text->size(), sizeof(Value));
+    for (const std::string_view character : characters(*text)) items.push_back(py.string(std::string(character)));
+  } else {
+    py.mismatch(value, "a value that can be iterated over");
+  }
+  py.spend(items.size());
+  return items;
+}
+
+Value item_of(Interpreter& py, Value container, Value index) {
+  if (!container.text()) {
+    if (!container.object()) py.mismatch(container, "a value that can be indexed");
+    return container.object()->item(py, index);
+  }
+  std::string text;
+  for (const Value part : items_of(py, Sequence(items_of(py, container), true).item(py, index))) text += *part.text();
+  return py.string(std::move(text));
+}
+
+}  // namespace tw::python

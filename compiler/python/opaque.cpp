@@ -1,0 +1,35 @@
+#include "compiler/python/opaque.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/python/containers.h"
+#include "compiler/python/interpreter.h"
+
+namespace tw::python {
+
+void Opaque::require_known(Interpreter& py) const {
+  py.fail(fmt::format("this depends on '{}', which is not supported while compiling", path_),
+          "host code is never run; give a module-level name its value with --global NAME=VALUE");
+}
+
+std::optional<Value> Opaque::attribute(Interpreter& py, const std::string& name) {
+  return derived_ ? derive(py) : py.library(path_ + "." + name);
+}
+
+Value Opaque::call(Interpreter& py, const CallArguments& arguments) {
+  Opaque* result = derive(py);
+  result->may_have_mutated_ =
+      !path_.starts_with("logging.") && std::ranges::any_of(arguments.positional, [](Value value) {
+        return value.as<Table>() || (value.as<Sequence>() && !value.as<Sequence>()->is_tuple);
+      });
+  return result;
+}
+
+Opaque* Opaque::derive(Interpreter& py) const {
+  py.reserve(path_.size(), 1);
+  return py.make<Opaque>(path_, true);
+}
+
+}  // namespace tw::python
