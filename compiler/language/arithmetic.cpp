@@ -1,0 +1,209 @@
+#include "compiler/language/arithmetic.h"
+
+#include <fmt/core.h>
+
+#include <cfloat>
+#include <cmath>
+
+#include "compiler/ir/math.h"
+#include "compiler/language/dtype.h"
+#include "compiler/language/scalars.h"
+#include "compiler/python/operators.h"
+
+namespace tw::language {
+namespace {
+
+using ir::Op;
+using python::Operator;
+
+/// An operator by its name. On static operands it is Python's.
+template <Operator kOp>
+Value named_operator(Call& c) {
+  return python::binary(c.py, kOp, c["a"], c["b"]);
+}
+
+template <Op kOp>
+Value truncating(Call& c) {
+  return combine(c.py, kOp, c["a"], c["b"]);
+}
+
+Value extreme(Interpreter& py, Op op, Value a, Value b) {
+  if (!a.real() || !b.real()) return combine(py, op, a, b);
+  const Value chosen = py.truth(python::binary(py, op == Op::Min ? Operator::Le : Operator::Ge, a, b)) ? a : b;
+  return a.is_float() || b.is_float() ? Value(*chosen.real()) : chosen;
+}
+
+Value ceiling_division(Interpreter& py, Value dividend, Value divisor) {
+  if (dividend.integer() && divisor.integer()) {
+    const auto negated = [&](Value value) { return python::unary(py, Operator::Neg, value); };
+    return negated(python::binary(py, Operator::FloorDiv, negated(dividend), divisor));
+  }
+  for (const Value operand : {dividend, divisor}) index_of(py, operand, "T.ceildiv");
+  const auto [a, b] = unified(py, dividend, divisor);
+  if (a->type.is_bool()) py.mismatch(dividend, "an integer for T.ceildiv");
+  if (ir::is_int(b, 0)) py.fail("division by zero");
+  return scalar(py, ceiling_quotient(a, b, py.here()));
+}
+
+Value ceildiv(Call& c) { return ceiling_division(c.py, c["lhs"], c["rhs"]); }
+
+Value conditional(Call& c, std::string_view condition, std::string_view then, std::string_view otherwise) {
+  if (c[condition].real() && c[then].integer() && c[otherwise].integer())
+    return c[c.flag(condition) ? then : otherwise];
+  return select(c.py, expr_of(c.py, c[condition], ir::kBool), c[then], c[otherwise]);
+}
+
+Value cast(Call& c) {
+  const bool default_rounding = !c.has("round") || c.text("round").empty() || c.text("round") == "rn";
+  const ir::Type type = type_argument(c);
+  if (!default_rounding || !c["rbits"].is_none() || (c.has("round") && !c.text("round").empty() && !type.is_float())) {
+    c.py.fail("T.cast with a rounding mode of its own is not supported");
+  }
+  return scalar(c.py, expr_of(c.py, c["value"], type));
+}
+
+Value infinity(Call& c) {
+  const ir::Type type = type_argument(c);
+  if (!type.is_float()) c.py.fail(fmt::format("{} has no infinity", ir::to_string(type)));
+  return scalar(c.py, ir::float_constant(HUGE_VAL, type, c.py.here()));
+}
+
+template <bool kHighest>
+Value limit(Call& c) {
+  const ir::Type type = type_argument(c);
+  if (type.is_float()) {
+    const double highest = type.bits == 64        ? DBL_MAX
+                           : type.bits == 32      ? FLT_MAX
+                           : type == ir::kFloat16 ? 65504
+                                                  : 0x1.FEp127;
+    return scalar(c.py, ir::float_constant(kHighest ? highest : -highest, type, c.py.here()));
+  }
+  const int64_t lowest = type.code == ir::Type::Code::Int ? INT64_MIN >> (64 - type.bits) : 0;
+  return scalar(c.py, ir::int_constant(kHighest ? ~lowest : lowest, type, c.py.here()));
+}
+
+/// An operand of a math function: integers become float32.
+ir::Expr real(const ir::Expr& value) { return value->type.is_float() ? value : ir::cast(ir::kFloat32, value); }
+
+ir::Expr apply(Call& c, std::string_view function, std::vector<ir::Expr> operands) {
+  const ir::Type type = operands[0]->type;
+  return ir::call(type, std::string(function), std::move(operands), c.py.here());
+}
+
+Value math_function(Call& c, std::string_view name) {
+  if (c.has("y")) {
+    const auto [x, y] = unified(c.py, c["x"], c["y"]);
+    return scalar(c.py, apply(c, name, {real(x), real(y)}));
+  }
+  const ir::Expr x = expr_of(c.py, c["x"]);
+  const bool rounds = name == "floor" || name == "ceil" || name == "trunc" || name == "round" || name == "nearbyint";
+  return rounds && !x->type.is_float() ? c["x"] : scalar(c.py, apply(c, name, {real(x)}));
+}
+
+/// The function of the IR that has the callee's name, less the underscores of an approximate form.
+Value same_name(Call& c) {
+  const std::string_view name = c.callee.builtin.name;
+  return math_function(c, name.substr(name.find_first_not_of('_')));
+}
+
+Value round(Call& c) {
+  const std::string mode = c.has("rounding_mode") ? c.text("rounding_mode") : "ties-to-even";
+  if (mode != "ties-to-even" && mode != "ties-away-from-zero") {
+    c.py.fail(fmt::format("the rounding mode '{}' must be 'ties-to-even' or 'ties-away-from-zero'", mode));
+  }
+  return math_function(c, mode == "ties-to-even" ? "nearbyint" : "round");
+}
+
+Value power(Call& c) {
+  constexpr int64_t kMostFactors = 64;
+  const int64_t exponent = c["y"].integer().value_or(-1);
+  if (exponent < 0 || exponent > kMostFactors) return math_function(c, "pow");
+  Value result = exponent == 0 ? scalar(c.py, expr_of(c.py, 1, expr_of(c.py, c["x"])->type)) : c["x"];
+  for (int64_t n = 1; n < exponent; ++n) result = combine(c.py, Op::Mul, result, c["x"]);
+  return result;
+}
+
+Value absolute(Call& c) {
+  if (c["x"].real()) return c.py.call(c.py.library("abs"), {{c["x"]}});
+  const ir::Expr x = expr_of(c.py, c["x"]);
+  if (x->type.is_float()) return math_function(c, "fabs");
+  return x->type.code == ir::Type::Code::Int
+             ? combine(c.py, Op::Max, c["x"], python::unary(c.py, Operator::Neg, c["x"]))
+             : c["x"];
+}
+
+/// `1 / kDenominator(x)`, which a narrow float computes in float32 and rounds once.
+template <ir::Expr (*kDenominator)(Call&, const ir::Expr&)>
+Value reciprocal(Call& c) {
+  const ir::Expr x = real(expr_of(c.py, c["x"]));
+  const ir::Expr wide = ir::cast(common_type(x->type, ir::kFloat32), x);
+  return scalar(c.py, ir::cast(x->type, ir::binary(Op::Div, expr_of(c.py, 1, wide->type), kDenominator(c, wide))));
+}
+
+ir::Expr root(Call& c, const ir::Expr& x) { return apply(c, "sqrt", {x}); }
+
+ir::Expr logistic_denominator(Call& c, const ir::Expr& x) {
+  return ir::binary(Op::Add, expr_of(c.py, 1, x->type), apply(c, "exp", {ir::unary(Op::Neg, x)}));
+}
+
+template <Op kOp>
+Value compare_with_infinity(Call& c) {
+  return combine(c.py, kOp, math_function(c, "fabs"), HUGE_VAL);
+}
+
+constexpr Builtin kNames[] = {
+    {"ceildiv", "lhs rhs", ceildiv},
+    {"cdiv", "lhs rhs", ceildiv},
+    {"align_up", "x y",
+     [](Call& c) { return python::binary(c.py, Operator::Mul, ceiling_division(c.py, c["x"], c["y"]), c["y"]); }},
+    {"floordiv", "a b", named_operator<Operator::FloorDiv>},
+    {"floormod", "a b", named_operator<Operator::Mod>},
+    {"truncdiv", "a b", truncating<Op::Div>},
+    {"truncmod", "a b", truncating<Op::Mod>},
+    {"shift_left", "a b", named_operator<Operator::Shl>},
+    {"shift_right", "a b", named_operator<Operator::Shr>},
+    {"bitwise_and", "a b", named_operator<Operator::BitAnd>},
+    {"bitwise_or", "a b", named_operator<Operator::BitOr>},
+    {"bitwise_xor", "a b", named_operator<Operator::BitXor>},
+    {"bitwise_not", "x", [](Call& c) { return python::unary(c.py, Operator::Invert, c["x"]); }},
+    {"min", "a b", [](Call& c) { return extreme(c.py, Op::Min, c["a"], c["b"]); }},
+    {"max", "a b", [](Call& c) { return extreme(c.py, Op::Max, c["a"], c["b"]); }},
+    {"clamp", "dst min_val max_val",
+     [](Call& c) { return extreme(c.py, Op::Min, extreme(c.py, Op::Max, c["dst"], c["min_val"]), c["max_val"]); }},
+    {"if_then_else", "cond t f", [](Call& c) { return conditional(c, "cond", "t", "f"); }},
+    {"Select", "condition true_value false_value",
+     [](Call& c) { return conditional(c, "condition", "true_value", "false_value"); }},
+    {"likely", "cond", [](Call& c) { return c["cond"]; }},
+    {"cast", "value dtype round? sat? rbits?", cast},
+    {"Cast", "dtype value", cast},
+    {"infinity", "dtype", infinity},
+    {"min_value", "dtype", limit<false>},
+    {"max_value", "dtype", limit<true>},
+    {"abs", "x dtype?", absolute},
+    {"round", "x rounding_mode? dtype?", round},
+    {"pow", "x y dtype?", power},
+    {"rsqrt", "x dtype?", reciprocal<root>},
+    {"sigmoid", "x dtype?", reciprocal<logistic_denominator>},
+    {"isnan", "x", [](Call& c) { return combine(c.py, Op::Ne, c["x"], c["x"]); }},
+    {"isinf", "x", compare_with_infinity<Op::Eq>},
+    {"isfinite", "x", compare_with_infinity<Op::Lt>},
+};
+
+constexpr std::string_view kApproximations[] = {"__exp",   "__exp10", "__log", "__log2",
+                                                "__log10", "__sin",   "__cos", "__tan"};
+
+}  // namespace
+
+std::span<const Builtin> arithmetic_names() {
+  // The first entry of a name counts, so kNames overrides the IR's own `round` and `pow`.
+  static const std::vector<Builtin> kAll = [] {
+    std::vector<Builtin> all(std::begin(kNames), std::end(kNames));
+    for (const auto& [name, arity] : ir::kMathFunctions)
+      all.push_back({name, arity == 1 ? "x dtype?" : "x y dtype?", same_name});
+    for (const std::string_view name : kApproximations) all.push_back({name, "x dtype?", same_name});
+    return all;
+  }();
+  return kAll;
+}
+
+}  // namespace tw::language

@@ -1,0 +1,313 @@
+#include "compiler/language/functions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/ir/traverse.h"
+#include "compiler/language/buffers.h"
+#include "compiler/language/dtype.h"
+#include "compiler/language/launch.h"
+#include "compiler/language/signature.h"
+#include "compiler/language/storage.h"
+#include "compiler/python/containers.h"
+
+namespace tw::language {
+namespace {
+
+using python::CallArguments;
+using python::Function;
+using python::Sequence;
+
+/// Binds a run-time parameter. A scalar takes its value from the user's arguments, once and for all.
+void declare(Tracer& tracer, const std::string& name, Value annotation) {
+  Interpreter& py = tracer.py;
+  if (const auto* tensor = annotation.as<TensorType>()) {
+    if (tracer.builder.depth() > 1) py.fail("a tensor must be declared outside 'with T.Kernel(...)'");
+    auto* value = py.make<BufferValue>(py, name, tensor->type, tensor->shape, ir::Scope::Global);
+    value->take_name(name);
+    if (!tracer.kernel->tensors.emplace(name, value->buffer).second)
+      py.fail(fmt::format("'{}' is declared twice", name));
+    return py.define(name, value);
+  }
+  const auto* bare = annotation.as<python::Native>();
+  if (bare && bare->name.starts_with("T."))
+    py.fail(fmt::format("'{}' needs a shape, as in T.Tensor((M, N), dtype)", name));
+  const ir::Type type =
+      dtype_of(py, annotation, fmt::format("the annotation of '{}', or T.Tensor(...)", name)).type(py);
+  const auto& bound = py.frame().scope->names;
+  if (!bound.contains(name)) tracer.require_arguments({name});
+  const Value value = bound.contains(name) ? py.resolve(bound.at(name)) : *tracer.argument(name);
+  if (!is_number(value) || (value.is_float() && !type.is_float())) {
+    py.mismatch(value, fmt::format("a value of type {} for '{}'", ir::to_string(type), name));
+  }
+  if (value.integer() && type.is_integer() && ir::wrap_to(type, *value.integer()) != *value.integer()) {
+    py.fail(fmt::format("{}={} does not fit its type {}", name, *value.integer(), ir::to_string(type)));
+  }
+  py.define(name, scalar(py, expr_of(py, value, type)));
+}
+
+/// The tensors that an eager function returns, which must be those of its T.empty calls.
+std::vector<ir::Buffer> returned_tensors(Interpreter& py, const KernelState& kernel, Value result) {
+  std::vector<ir::Buffer> outputs;
+  for (const Value item : result.is_none()        ? std::vector<Value>()
+                          : result.as<Sequence>() ? result.as<Sequence>()->items
+                                                  : std::vector{result}) {
+    auto* tensor = item.as<BufferValue>();
+    if (std::ranges::count(kernel.results, tensor) == 0)
+      py.mismatch(item, "a tensor from T.empty as the kernel's result");
+    if (std::ranges::count(outputs, ir::Buffer(tensor->buffer)) == 0) outputs.push_back(tensor->buffer);
+  }
+  std::set<std::string> names;
+  for (const BufferValue* tensor : kernel.results) {
+    const ir::Buffer buffer = tensor->buffer;
+    if (std::ranges::count(outputs, buffer) == 0)
+      throw Error(buffer->span, "the result of T.empty must be bound to a name and returned");
+    if (kernel.tensors.contains(buffer->name) || !names.insert(buffer->name).second) {
+      throw Error(buffer->span, fmt::format("two tensors are named '{}'", buffer->name));
+    }
+  }
+  return outputs;
+}
+
+Function& decorated_function(Call& c) {
+  auto* function = c["func"].as<Function>();
+  if (!function || function->node.kind != Node::Kind::Def)
+    c.py.mismatch(c["func"], "a function under " + c.callee.name);
+  return *function;
+}
+
+Value prim_func(Call& c) {
+  Interpreter& py = c.py;
+  const Function& function = decorated_function(c);
+  try {
+    const Interpreter::Activation activation(py, function, true);
+    py.frame().caller = nullptr;
+    std::vector<Value> annotations;
+    for (const Node* parameter : function.parameters()) {
+      const Interpreter::Step step(py, parameter);
+      if (parameter->children[0]) annotations.push_back(py.evaluate((*parameter)[0]));
+      if (!parameter->children[0] || annotations.back().is_none()) {
+        py.fail(fmt::format("the parameter '{}' of a T.prim_func needs an annotation", parameter->text));
+      }
+    }
+    return trace_kernel_body(tracer_of(py), false, annotations);
+  } catch (const Error&) {
+    auto* failed = py.make<PrimFunc>(function);
+    failed->fault = std::current_exception();
+    return failed;
+  }
+}
+
+class Macro final : public Object {
+ public:
+  explicit Macro(const Function& function) : function_(function) {}
+
+  std::string type_name() const override { return "T.macro"; }
+
+  Value call(Interpreter& py, const CallArguments& arguments) override {
+    Tracer& tracer = tracer_of(py);
+    tracer.current_kernel("a macro");
+    std::vector<Value> values = function_.match(py, arguments);
+    const std::vector<bool> by_reference = find_references(py);
+    for (size_t n = 0; n < values.size(); ++n) {
+      const std::string& name = function_.parameters()[n]->text;
+      values[n] = by_reference[n] ? reference(tracer, name, values[n]) : tracer.fixed(name, values[n]);
+    }
+    const Interpreter::Activation activation(py, function_, true);
+    for (size_t n = 0; n < values.size(); ++n) py.define(function_.parameters()[n]->text, values[n]);
+    return py.run_body();
+  }
+
+ private:
+  std::vector<bool> find_references(Interpreter& py) const {
+    const Interpreter::Activation activation(py, function_, false);
+    std::vector<bool> found;
+    for (const Node* parameter : function_.parameters()) {
+      found.push_back(parameter->children[0] && head_name(py, (*parameter)[0]) == "T.Ref");
+    }
+    return found;
+  }
+
+  static Value reference(Tracer& tracer, const std::string& name, Value value) {
+    if (value.as<Variable>() || value.as<BufferValue>()) return value;
+    if (value.as<RegionValue>()) return tracer.fixed(name, value);
+    const ir::Expr element = value.as<DeviceScalar>() ? expr_of(tracer.py, value) : ir::Expr();
+    if (!element || element->op != ir::Op::Load) {
+      tracer.py.mismatch(value, fmt::format("a T.alloc_var, element or region for the T.Ref '{}'", name));
+    }
+    std::vector<ir::Expr> indices = element->args;
+    for (ir::Expr& index : indices) {
+      if (ir::reads_memory(index)) index = tracer.builder.snapshot(name + "_index", index);
+    }
+    return tracer.py.make<Variable>(element->buffer, std::move(indices));
+  }
+
+  const Function& function_;
+};
+
+void merge_compile_flags(Interpreter& py, python::Arguments& configs, Value flags) {
+  if (flags.is_none()) return;
+  for (const Value flag : flags.text() ? std::vector{flags} : python::items_of(py, flags)) {
+    if (py.to_text(flag, "a compile flag").find("use_fast_math") != std::string::npos)
+      configs["tl.enable_fast_math"] = {true};
+  }
+}
+
+template <void (*kMerge)(Interpreter&, python::Arguments&, Value)>
+Value annotate(Call& c) {
+  kMerge(c.py, tracer_of(c.py).current_kernel(c.callee.name).pass_configs, c[c.callee.builtin.parameters]);
+  return {};
+}
+
+constexpr Builtin kNames[] = {
+    {"prim_func", "func", prim_func},
+    {"macro", "func", [](Call& c) -> Value { return c.py.make<Macro>(decorated_function(c)); }},
+    {"annotate_pass_configs", "configs", annotate<merge_pass_configs>},
+    {"annotate_compile_flags", "flags", annotate<merge_compile_flags>},
+};
+
+Value apply_jit(Interpreter& py, Value target, const JitOptions& options) {
+  if (auto* function = target.as<Function>()) return py.make<Jit>(*function, options);
+  return compiled(py, target, options);
+}
+
+Value apply_autotune(Interpreter& py, Value target, const JitOptions& options) {
+  if (!target.as<Jit>()) py.mismatch(target, "a @tilelang.jit function under @autotune");
+  auto* tuned = py.make<Jit>(*target.as<Jit>());
+  tuned->options.configs = options.configs;
+  return tuned;
+}
+
+/// What `jit(...)` or `autotune(...)` returns.
+struct Decorator final : Object {
+  using Apply = Value (*)(Interpreter&, Value, const JitOptions&);
+
+  Decorator(Apply apply, const JitOptions& options) : apply(apply), options(options) {}
+
+  std::string type_name() const override { return "a decorator"; }
+  Value call(Interpreter& py, const CallArguments& arguments) override {
+    if (arguments.positional.size() != 1) py.fail("a decorator takes one function");
+    return apply(py, arguments.positional[0], options);
+  }
+
+  Apply apply;
+  JitOptions options;
+};
+
+Value jit(Call& c) {
+  const JitOptions options{c["out_idx"], c["pass_configs"], c["compile_flags"]};
+  return c.has("func") ? apply_jit(c.py, c.py.resolve(c["func"]), options) : c.py.make<Decorator>(apply_jit, options);
+}
+
+Value autotune(Call& c) {
+  if (!c.rest.positional.empty() || !c.has("configs")) c.py.fail("@autotune needs the argument configs=...");
+  return c.py.make<Decorator>(apply_autotune, JitOptions{.configs = c["configs"]});
+}
+
+constexpr Builtin kDecorators[] = {
+    {"jit",
+     "func? * out_idx? pass_configs? compile_flags? target? target_host? execution_backend? verbose? debug_root_path?",
+     jit},
+    {"compile", "func out_idx? execution_backend? target? target_host? verbose? pass_configs? compile_flags?", jit},
+    {"autotune", "*functions configs? **", autotune},
+};
+
+/// Most arguments of a decorator are for the host, so none is evaluated until it is needed.
+struct LazyNative final : python::Native {
+  using Native::Native;
+  bool defers_keywords() const override { return true; }
+};
+
+}  // namespace
+
+Value Jit::call(Interpreter& py, const CallArguments& arguments) {
+  return compiled(py, function.call(py, arguments), options);
+}
+
+PrimFunc* trace_kernel_body(Tracer& tracer, bool is_eager, const std::vector<Value>& annotations) {
+  Interpreter& py = tracer.py;
+  const Function& function = *py.frame().function;
+  if (tracer.kernel) py.fail("a kernel function inside another is not supported");
+  KernelState kernel{&function, is_eager};
+  tracer.kernel = &kernel;
+  const std::unique_ptr<Tracer, void (*)(Tracer*)> reset(&tracer, [](Tracer* own) { own->kernel = nullptr; });
+
+  auto* result = py.make<PrimFunc>(function);
+  ir::Function& built = result->function;
+  const ir::Stmt body = tracer.builder.collect(Builder::Block::Function, [&] {
+    for (size_t n = 0; n < annotations.size(); ++n) {
+      const Node& parameter = *function.parameters()[n];
+      const Interpreter::Step step(py, &parameter);
+      if (!annotations[n].is_none()) declare(tracer, parameter.text, annotations[n]);
+    }
+    const Value returned = py.run_body();
+    if (is_eager) built.outputs = returned_tensors(py, kernel, returned);
+  });
+  built.name = function.node.text;
+  built.span = py.here();
+  built.body = gather_launches(body);
+  if (!built.body) py.fail(fmt::format("'{}' has no 'with T.Kernel(...)' block", built.name));
+  for (const Node* parameter : function.parameters()) {
+    if (kernel.tensors.contains(parameter->text)) built.params.push_back(kernel.tensors.at(parameter->text));
+  }
+  for (const BufferValue* tensor : kernel.results) built.params.push_back(tensor->buffer);
+  result->pass_configs = std::move(kernel.pass_configs);
+  return result;
+}
+
+void declare_in_body(Tracer& tracer, const std::string& name, const Node& annotation) {
+  const KernelState* kernel = tracer.kernel;
+  if (!kernel || !kernel->is_eager || tracer.py.frame().function != kernel->function) return;
+  const Value type = tracer.py.evaluate(annotation);
+  if (std::ranges::count(kernel->function->parameters(), name, &Node::text) == 0) {
+    if (type.as<TensorType>()) tracer.py.fail(fmt::format("'{}' is not a parameter of the function", name));
+  } else if (type.as<TensorType>() || type.text()) {
+    declare(tracer, name, type);
+  }
+}
+
+PrimFunc* compiled(Interpreter& py, Value value, const JitOptions& options) {
+  const auto* traced = value.as<PrimFunc>();
+  if (!traced) py.mismatch(value, "the function to return a @T.prim_func");
+  if (traced->fault) std::rethrow_exception(traced->fault);
+  auto* kernel = py.make<PrimFunc>(*traced);
+  merge_compile_flags(py, kernel->pass_configs, py.resolve(options.compile_flags));
+  merge_pass_configs(py, kernel->pass_configs, py.resolve(options.pass_configs));
+
+  const Value out_idx = py.resolve(options.out_idx);
+  if (out_idx.is_none()) return kernel;
+  ir::Function& function = kernel->function;
+  const auto& parameters = kernel->source.parameters();
+  function.outputs.clear();
+  for (const Value item : out_idx.as<Sequence>() ? out_idx.as<Sequence>()->items : std::vector{out_idx}) {
+    const int64_t index = py.to_int(item, "out_idx");
+    if (index < -std::ssize(parameters) || index >= std::ssize(parameters)) {
+      py.fail(
+          fmt::format("out_idx {} is out of range: '{}' has {} parameters", index, function.name, parameters.size()));
+    }
+    const std::string& name = parameters[python::position_in(py, item, parameters.size())]->text;
+    const auto tensor = std::ranges::find(function.params, name, &ir::BufferNode::name);
+    if (tensor == function.params.end())
+      py.fail(fmt::format("out_idx {} names '{}', which is not a tensor", index, name));
+    if (std::ranges::count(function.outputs, *tensor) == 0) function.outputs.push_back(*tensor);
+  }
+  return kernel;
+}
+
+void merge_pass_configs(Interpreter& py, python::Arguments& configs, Value more) {
+  if (more.is_none()) return;
+  if (!more.as<python::Table>()) py.mismatch(more, "a dict for pass_configs");
+  for (const auto& [key, value] : more.as<python::Table>()->entries()) {
+    configs[py.to_text(key, "a key of pass_configs")] = py.to_literal(value);
+  }
+}
+
+std::span<const Builtin> function_names() { return kNames; }
+
+std::optional<Value> find_decorator(Interpreter& py, std::string_view name) {
+  const Builtin* builtin = python::find_builtin(kDecorators, name);
+  return builtin ? std::optional<Value>(py.make<LazyNative>(*builtin, "tilelang.")) : std::nullopt;
+}
+
+}  // namespace tw::language

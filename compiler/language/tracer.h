@@ -1,0 +1,98 @@
+#pragma once
+
+#include <set>
+
+#include "compiler/language/builder.h"
+#include "compiler/python/functions.h"
+#include "compiler/target/target.h"
+
+namespace tw::language {
+
+using python::Builtin;
+using python::Call;
+using python::Interpreter;
+using python::Node;
+using python::Object;
+using python::Value;
+
+struct BufferValue;
+
+/// The kernel function that is being traced.
+struct KernelState {
+  const python::Function* function = nullptr;
+  bool is_eager = false;
+  std::map<std::string, ir::Buffer> tensors;  ///< The parameters declared so far.
+  std::vector<BufferValue*> results;          ///< Made by T.empty.
+  python::Arguments pass_configs;
+  ir::Raster raster;  ///< Of the open launch.
+};
+
+/// One reading of a kernel file. It gives the statements of a traced body their meaning on the device.
+class Tracer final : public python::Extension {
+ public:
+  Tracer(python::ModuleFiles& files, const python::Arguments& arguments, const Target& target)
+      : py(&files, this), builder(py), target(target), arguments_(arguments) {}
+
+  bool provides(std::string_view package) const override;
+  std::optional<Value> find(const std::string& path) override;
+  std::optional<python::Flow> execute(const Node& statement) override;
+  std::optional<Value> evaluate(const Node& expression) override;
+
+  /// The user's argument of that name, which then counts as used.
+  std::optional<Value> argument(const std::string& name);
+  /// Fails, naming all of them, if any of these arguments is not given.
+  void require_arguments(const std::vector<std::string>& names);
+  /// Fails if an argument is neither used nor one of `known`.
+  void reject_unknown_arguments();
+
+  /// Binds a name as an assignment in a traced body does.
+  void bind(const Node& name, Value value);
+  /// `value` as it is now: later stores change neither a scalar nor the indices of a region.
+  Value fixed(const std::string& name, Value value);
+  /// Runs a block under device control flow.
+  void execute_nested(const Node& block);
+  /// The state of the kernel function. Fails, naming `what`, if none is being traced.
+  KernelState& current_kernel(std::string_view what);
+
+  Interpreter py;
+  Builder builder;
+  const Target& target;
+  KernelState* kernel = nullptr;
+  std::vector<std::string> known;  ///< The arguments that the kernel is known to take.
+
+ private:
+  void trace_evaluate(const Node& node);
+  void trace_assign(std::span<const Node* const> targets, Value value);
+  Value fixed_for(const Node& target, Value value);
+  void trace_update(const Node& node);
+  python::Flow trace_if(const Node& node, size_t first);
+  void trace_while(const Node& node);
+  Value trace_name(const Node& node);
+  Value trace_logic(bool is_and, Value left, const std::function<Value()>& right);
+  Value trace_compare(const Node& node, size_t link, Value left);
+  Value trace_conditional(const Node& node);
+  Value evaluate_operand(const std::function<Value()>& evaluate);
+
+  const python::Arguments& arguments_;
+  std::set<std::string> used_;
+};
+
+inline Tracer& tracer_of(Interpreter& py) { return static_cast<Tracer&>(*py.extension()); }
+inline Builder& builder_of(Interpreter& py) { return tracer_of(py).builder; }
+
+/// A statement as a value, such as that of `T.copy(...)`. It takes effect where a traced body evaluates it.
+struct Operation final : Object {
+  Operation(ir::Stmt stmt, size_t block) : stmt(std::move(stmt)), block(block) {}
+
+  std::string type_name() const override { return "a tile operation"; }
+
+  ir::Stmt stmt;
+  size_t block;  ///< Where it was made.
+};
+
+template <ir::StmtKind Statement>
+Value operation(Interpreter& py, Statement statement) {
+  return py.make<Operation>(ir::Stmt(std::move(statement), py.here()), builder_of(py).current_block());
+}
+
+}  // namespace tw::language
