@@ -78,8 +78,8 @@ Target cuda_target(int capability) {
   return {.kind = Target::Kind::Cuda,
           .name = fmt::format("sm_{}{}", capability, capability == 90 ? "a" : ""),
           .processors = chip.processors,
-          .max_shared_bytes = int64_t{chip.shared_kib} * 1024,
-          .capability = capability};
+          .capability = capability,
+          .max_shared_bytes = int64_t{chip.shared_kib} * 1024};
 }
 
 Target parse_target(std::string_view name) {

@@ -13,15 +13,15 @@ struct Target {
   Kind kind = Kind::Cpu;
   std::string name;    ///< "cpu", or the architecture as NVRTC spells it: "sm_80", "sm_90a".
   int processors = 1;  ///< Threads of a CPU, SMs of a GPU: what a kernel's device queries see.
-  /// For one block's tiles: shared memory with the opt-in, or on the CPU a bound far past any cache.
-  int64_t max_shared_bytes = int64_t{256} << 20;
 
   // CPU
   int vector_bytes = 16;      ///< 64 means AVX-512, 32 means AVX2 with FMA and F16C, 16 means portable vectors.
   int vector_registers = 16;  ///< Architectural vector registers.
 
   // CUDA
-  int capability = 0;      ///< 80 for sm_80.
+  int capability = 0;  ///< 80 for sm_80.
+  /// For one block's tiles, with the opt-in. The CPU keeps this bound on its scratch memory, far past any cache.
+  int64_t max_shared_bytes = int64_t{256} << 20;
   int max_threads = 1024;  ///< For one block.
   int registers_per_block = 65536;
   int registers_per_thread = 255;
