@@ -51,18 +51,18 @@ Sample::Sample(const ir::Function& function, const Stage& stage, std::vector<ten
       before_(std::move(before)),
       exact_(before_, stage.written),
       interpreter_(function, exact_.views(), {.limits = options.limits, .track_writes = true}),
-      blank_prefix_(stage.written.size()) {
+      tallies_(stage.written.size()) {
   if (!stage.launch) {
     interpreter_.run();
+    update_tallies();
     return;
   }
   order_.emplace(interpreter_.grid(*stage.launch));
   // The far corner may hold one element, and a masked block only zeros; neither says how large errors get.
-  constexpr int64_t kEnoughElements = 1 << 16;
-  while (run_next_block()) {
-    const int64_t work = interpreter_.work();
-    if (!has_numbers() && work < 2 * options.work_limit) continue;
-    if (fewest_written() >= kEnoughElements || (blocks_.size() > 1 && work >= options.work_limit / 8)) break;
+  constexpr int64_t kEnoughNumbers = 1 << 16;
+  while (run_next_block() && fewest_numbers() < kEnoughNumbers) {
+    const int64_t allowance = fewest_numbers() > 0 ? options.work_limit / 8 : 2 * options.work_limit;
+    if (blocks_.size() > 1 && interpreter_.work() >= allowance) break;
   }
 }
 
@@ -70,24 +70,34 @@ bool Sample::run_next_block() {
   const std::optional<int64_t> block = order_->next();
   if (!block) return false;
   interpreter_.run_block(*stage_.launch, blocks_.emplace_back(*block));
+  update_tallies();
   return true;
 }
 
-int64_t Sample::fewest_written() const {
+void Sample::update_tallies() {
+  for (size_t n = 0; n < tallies_.size(); ++n) {
+    const size_t param = stage_.written[n];
+    const std::vector<int64_t>& indices = interpreter_.written(param);
+    for (Tally& tally = tallies_[n]; tally.seen < indices.size(); ++tally.seen) {
+      if (std::isnormal(tensors::get_element(exact_[param], indices[tally.seen]))) ++tally.numbers;
+    }
+  }
+}
+
+int64_t Sample::fewest_numbers() const {
   int64_t fewest = INT64_MAX;
-  for (const size_t param : stage_.written) fewest = std::min(fewest, std::ssize(interpreter_.written(param)));
+  for (const Tally& tally : tallies_) fewest = std::min(fewest, tally.numbers);
   return fewest;
 }
 
-bool Sample::has_numbers() {
-  for (size_t n = 0; n < stage_.written.size(); ++n) {
-    const size_t param = stage_.written[n];
-    const std::vector<int64_t>& indices = interpreter_.written(param);
-    size_t& next = blank_prefix_[n];
-    while (next < indices.size() && !std::isnormal(tensors::get_element(exact_[param], indices[next]))) ++next;
-    if (next == indices.size()) return false;
-  }
-  return true;
+/// The worst of a few errors may be small by chance, so a sample of few numbers is run many times.
+int64_t Sample::jittered_runs() const {
+  const int64_t numbers = fewest_numbers();
+  const int64_t affordable = options_.work_limit / 8 / (interpreter_.work() + 1);
+  if (numbers == 0) return std::clamp<int64_t>(affordable, 1, 16);
+  const int64_t needed = 16 / numbers + 1;
+  const int64_t wanted = std::min<int64_t>(4096 / numbers, 64);
+  return std::max(needed, std::min(wanted, affordable));
 }
 
 Workspace Sample::run_jittered(const reference::Jitter& jitter, const Tolerances& tolerances) const {
@@ -104,16 +114,11 @@ Workspace Sample::run_jittered(const reference::Jitter& jitter, const Tolerances
 
 void Sample::measure(const reference::Jitter& jitter, const std::vector<double>& largest,
                      Tolerances& tolerances) const {
-  // The worst of a few errors may be small by chance, so a small output is run many times.
-  const int64_t elements = std::max<int64_t>(fewest_written(), 1);
-  const int64_t affordable = options_.work_limit / 8 / (interpreter_.work() + 1);
-  const int64_t runs = std::max(16 / elements + 1, std::min({affordable, 4096 / elements, int64_t{64}}));
-
   std::vector<Spread> spreads;
   spreads.reserve(stage_.written.size());
   for (const size_t param : stage_.written) spreads.emplace_back(exact_[param], interpreter_.written(param));
   reference::Jitter next = jitter;
-  for (int64_t run = 0; run < runs; ++run, ++next.seed) {
+  for (int64_t left = jittered_runs(); left > 0; --left, ++next.seed) {
     const Workspace jittered = run_jittered(next, tolerances);
     for (size_t n = 0; n < spreads.size(); ++n) spreads[n].add_run(jittered[stage_.written[n]]);
   }

@@ -40,9 +40,15 @@ class Sample {
   Workspace take_results() { return std::move(exact_); }
 
  private:
+  struct Tally {
+    size_t seen = 0;      ///< Elements written.
+    int64_t numbers = 0;  ///< Those of them that are finite and not 0.
+  };
+
   bool run_next_block();
-  int64_t fewest_written() const;
-  bool has_numbers();
+  void update_tallies();
+  int64_t fewest_numbers() const;
+  int64_t jittered_runs() const;
   Workspace run_jittered(const reference::Jitter& jitter, const Tolerances& tolerances) const;
 
   const ir::Function& function_;
@@ -53,7 +59,7 @@ class Sample {
   reference::Interpreter interpreter_;
   std::optional<BlockOrder> order_;
   std::vector<int64_t> blocks_;
-  std::vector<size_t> blank_prefix_;  ///< For each written param, how many of its first writes are 0 or not finite.
+  std::vector<Tally> tallies_;  ///< For each param that the stage writes.
 };
 
 }  // namespace tw::check

@@ -1,5 +1,6 @@
 #include "runner/check/answer.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <set>
@@ -102,7 +103,7 @@ TEST_CASE("at K = 16384 any order of summing passes and one dropped tile of 16 f
       {"0.5 * x * (1 + T.erf(x * 0.70710678))",
        [](double x, double) { return x / 2 * (1 + std::erf(x * M_SQRT1_2)); }}};
   for (const auto& [text, epilogue] : epilogues) {
-    INFO(type + ": " + text);
+    CAPTURE(type, text);
     const TileKernel kernel(gemm_text(text), arguments);
     const Answer answer = answer_of(kernel, {.work_limit = 100'000'000});
     CHECK(warnings_of(answer).empty());
@@ -123,6 +124,17 @@ TEST_CASE("right sums pass in outputs of any size, down to one element") {
         CHECK_FALSE(verdict(kernel, answer, sums_of(kernel, {.dropped = depth / 4 + 1})).empty());
       }
     }
+  }
+}
+
+TEST_CASE("right sums pass where an epilogue leaves only one element that is not 0") {
+  for (int64_t depth = 200; depth < 220; ++depth) {
+    const python::Arguments arguments = gemm_arguments(64, 80, depth, {{"bm", {32}}, {"bn", {32}}, {"bk", {64}}});
+    const Numbers sums = sums_of(TileKernel(gemm_text(), arguments), {.backward = true});
+    const double threshold = std::floor(*std::max_element(sums.begin(), sums.end()) * 64) / 64;
+    const TileKernel kernel(gemm_text("T.max(x - " + std::to_string(threshold) + ", 0)"), arguments);
+    const Answer answer = answer_of(kernel, {.work_limit = 1'000'000});
+    CHECK(verdict(kernel, answer, sums, [&](double x, double) { return std::max(x - threshold, 0.0); }).empty());
   }
 }
 
