@@ -36,8 +36,8 @@ void declare(Tracer& tracer, const std::string& name, Value annotation) {
   const ir::Type type =
       dtype_of(py, annotation, fmt::format("the annotation of '{}', or T.Tensor(...)", name)).type(py);
   const auto& bound = py.frame().scope->names;
-  if (!bound.contains(name)) tracer.require_arguments({name});
-  const Value value = bound.contains(name) ? py.resolve(bound.at(name)) : *tracer.argument(name);
+  if (!bound.contains(name)) tracer.arguments.require({name}, py.here());
+  const Value value = bound.contains(name) ? py.resolve(bound.at(name)) : *tracer.arguments.take(name);
   if (!is_number(value) || (value.is_float() && !type.is_float())) {
     py.mismatch(value, fmt::format("a value of type {} for '{}'", ir::to_string(type), name));
   }

@@ -54,20 +54,29 @@ class Entry : public Reading {
         at_definition_(py, {.module = &function_.module, .scope = py.make_scope(nullptr), .node = &function_.node}, {}),
         signature_(signature_of(py, function_, value_.as<PrimFunc>() != nullptr)) {
     if (const auto* jit = value_.as<Jit>()) options_ = jit->options;
-    for (const Parameter& parameter : signature_.parameters) tracer.known.push_back(parameter.name);
+    for (const Parameter& parameter : signature_.parameters) known_.push_back(parameter.name);
   }
 
   const Signature& signature() const { return signature_; }
 
   PrimFunc& trace(const Arguments& arguments) {
-    const Value more_configs = tracer.argument(kPassConfigs).value_or(Value());
+    const Value more_configs = tracer.arguments.take(kPassConfigs).value_or(Value());
     for (const std::string& name : signature_.tensors) {
       if (arguments.contains(name)) py.fail(fmt::format("'{}' is a tensor, not a static argument", name));
     }
-    PrimFunc* kernel = compiled(py, value_.as<PrimFunc>() ? value_ : call(arguments), options_);
-    tracer.reject_unknown_arguments();
-    merge_pass_configs(py, kernel->pass_configs, more_configs);
-    return *kernel;
+    try {
+      PrimFunc* kernel = compiled(py, value_.as<PrimFunc>() ? value_ : call(arguments), options_);
+      tracer.arguments.reject_unknown(known_);
+      merge_pass_configs(py, kernel->pass_configs, more_configs);
+      return *kernel;
+    } catch (const MissingArguments& error) {
+      // A misspelling is the likelier cause. Otherwise one message names all that is missing.
+      tracer.arguments.reject_unknown(known_);
+      std::vector<std::string> names = required_names();
+      names.insert(names.end(), error.names().begin(), error.names().end());
+      tracer.arguments.require(names, error.span());
+      throw;
+    }
   }
 
   std::vector<Arguments> autotune_configs(const Arguments& arguments) {
@@ -82,9 +91,8 @@ class Entry : public Reading {
       Arguments& config = configs.emplace_back();
       for (const auto& [key, value] : item.as<python::Table>()->entries()) {
         const std::string& name = py.to_text(key, "a key of a config");
-        if (name != kPassConfigs && std::ranges::count(tracer.known, name) == 0 && !takes_any_keyword(function_)) {
-          py.fail(fmt::format("the @autotune configs set '{}', which is not a parameter", name),
-                  suggest(name, tracer.known));
+        if (name != kPassConfigs && std::ranges::count(known_, name) == 0 && !takes_any_keyword(function_)) {
+          py.fail(fmt::format("the @autotune configs set '{}', which is not a parameter", name), suggest(name, known_));
         }
         config[name] = py.to_literal(value);
       }
@@ -112,19 +120,15 @@ class Entry : public Reading {
     return *value_.as<Function>();
   }
 
-  /// Fails unless every parameter without a default is given. Sizes are listed too, so that one message tells all.
-  void require_arguments(const Arguments& arguments) {
-    std::vector<std::string> required;
+  /// The arguments that every call needs.
+  std::vector<std::string> required_names() const {
+    std::vector<std::string> names;
     for (const Parameter& parameter : signature_.parameters) {
       const auto own = std::ranges::find(function_.parameters(), parameter.name, &Node::text);
-      if (own == function_.parameters().end() ? !parameter.has_default : !(*own)->children[1])
-        required.push_back(parameter.name);
+      const bool is_own = own != function_.parameters().end() && !value_.as<PrimFunc>();
+      if (is_own ? !(*own)->children[1] : !parameter.has_default) names.push_back(parameter.name);
     }
-    if (std::ranges::any_of(function_.parameters(), [&](const Node* own) {
-          return !arguments.contains(own->text) && std::ranges::count(required, own->text) > 0;
-        })) {
-      tracer.require_arguments(required);
-    }
+    return names;
   }
 
   /// Binds the static parameters in the current frame, and returns those that are left at a default of None.
@@ -140,12 +144,14 @@ class Entry : public Reading {
       } else if (parameter.passing == Passing::RestKeywords) {
         auto* others = py.make<python::Table>();
         for (const auto& [name, literal] : arguments) {
-          if (name == kPassConfigs || std::ranges::count(tracer.known, name) > 0) continue;
-          others->set_item(py, &name, *tracer.argument(name));
+          if (name == kPassConfigs || std::ranges::count(known_, name) > 0) continue;
+          others->set_item(py, &name, *tracer.arguments.take(name));
         }
         py.define(parameter.text, others);
-      } else if (const auto given = tracer.argument(parameter.text)) {
+      } else if (const auto given = tracer.arguments.take(parameter.text)) {
         py.define(parameter.text, *given);
+      } else if (!function_.defaults[n]) {
+        throw MissingArguments(py.here(), {parameter.text});
       } else {
         py.define(parameter.text, *function_.defaults[n]);
         if (function_.defaults[n]->is_none()) unset.push_back(parameter.text);
@@ -169,7 +175,6 @@ class Entry : public Reading {
   }
 
   Value call(const Arguments& arguments) {
-    require_arguments(arguments);
     const Interpreter::Activation activation(py, function_, signature_.is_eager);
     py.frame().caller = nullptr;
     const std::vector<std::string> unset = bind_parameters(arguments);
@@ -182,10 +187,8 @@ class Entry : public Reading {
       throw;
     } catch (const Error& error) {
       if (unset.empty() || error.cause().find("None") == std::string::npos) throw;
-      tracer.reject_unknown_arguments();
-      std::string hint = "these arguments are left at None; give those that need a value with";
-      for (const std::string& name : unset) hint += fmt::format(" --set {}=VALUE", name);
-      throw Error(error.span(), error.cause(), hint);
+      tracer.arguments.reject_unknown(known_);
+      throw Error(error.span(), error.cause(), "arguments that default to None may need a value: " + flags_for(unset));
     }
   }
 
@@ -198,21 +201,22 @@ class Entry : public Reading {
       const Node& parameter = *parameters[n];
       if (parameter.passing == Passing::Rest) {
         for (size_t next = n; n == 0 && next < signature_.own_parameters; ++next) {
-          const auto value = tracer.argument(tracer.known[next]);
+          const auto value = tracer.arguments.take(known_[next]);
           if (!value) break;
           passed.positional.push_back(*value);
-          taken.insert(tracer.known[next]);
+          taken.insert(known_[next]);
         }
       } else if (parameter.passing != Passing::RestKeywords) {
-        const bool by_name = std::ranges::count(tracer.known, parameter.text) > 0 || n >= signature_.own_parameters;
-        const std::string name = by_name ? parameter.text : tracer.known[n];
-        if (!parameter.children[1]) tracer.require_arguments({name});
-        if (const auto value = tracer.argument(name)) passed.keywords.emplace_back(parameter.text, *value);
+        const bool by_name = std::ranges::count(known_, parameter.text) > 0 || n >= signature_.own_parameters;
+        const std::string name = by_name ? parameter.text : known_[n];
+        if (!parameter.children[1]) tracer.arguments.require({name}, py.here());
+        if (const auto value = tracer.arguments.take(name)) passed.keywords.emplace_back(parameter.text, *value);
         taken.insert(name);
       }
     }
     for (const auto& [name, literal] : arguments) {
-      if (takes_any_keyword(maker) && !taken.contains(name)) passed.keywords.emplace_back(name, *tracer.argument(name));
+      if (takes_any_keyword(maker) && !taken.contains(name))
+        passed.keywords.emplace_back(name, *tracer.arguments.take(name));
     }
     return passed;
   }
@@ -222,6 +226,7 @@ class Entry : public Reading {
   Interpreter::Activation at_definition_;
   Signature signature_;
   JitOptions options_;
+  std::vector<std::string> known_;  ///< The names of the signature's parameters.
 };
 
 /// A path and a function's name, which is empty if the reference has none.

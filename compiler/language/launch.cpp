@@ -38,7 +38,7 @@ std::vector<int64_t> extents_of(Call& c, const std::vector<Value>& given, std::s
 Value kernel(Call& c) {
   if (!c["cluster_dims"].is_none()) c.py.fail(c.role("cluster_dims") + " is not supported");
   auto* grid = c.py.make<Grid>();
-  grid->extents = extents_of(c, c.rest.positional, "grid");
+  grid->extents = extents_of(c, c.rest.positional.empty() ? std::vector<Value>{1} : c.rest.positional, "grid");
   const Value threads = c["threads"].is_none() ? 128 : c["threads"];
   const auto* parts = threads.as<python::Sequence>();
   for (const int64_t extent : extents_of(c, parts ? parts->items : std::vector{threads}, "thread count"))

@@ -176,6 +176,10 @@ constexpr Builtin kHostFunctions[] = {
     {"tilelang.next_power_of_2", "x", next_power_of_2},
     {"tilelang.transform.simplify_prim_func", "func", [](Call& c) { return c["func"]; }},
     {"tilelang.carver.arch.driver.get_num_sms", "device_id?", [](Call& c) -> Value { return target_of(c).processors; }},
+    {"tilelang.language.fp8.determine_fp8_type", "fmt?",
+     [](Call& c) -> Value {
+       return find_dtype(c.py, c.has("fmt") && c.text("fmt") == "e5m2" ? "float8_e5m2" : "float8_e4m3fn");
+     }},
     {"torch.cuda.is_available", "", [](Call& c) -> Value { return target_of(c).is_cuda(); }},
     {"torch.cuda.current_device", "", [](Call& /*c*/) -> Value { return 0; }},
     {"torch.cuda.get_device_name", "device?", [](Call& c) -> Value { return &target_of(c).name; }},
@@ -221,7 +225,7 @@ std::optional<Value> Tracer::find(const std::string& path) {
   const size_t dot = path.rfind('.');
   const std::string_view owner = std::string_view(path).substr(0, dot);
   const std::string_view name = std::string_view(path).substr(dot + 1);
-  if (owner == "tilelang.language") return language_name(py, name);
+  if (owner == "tilelang.language" && name != "fp8") return language_name(py, name);
   if (const Builtin* builtin = python::find_builtin(kHostFunctions, path)) return py.make<python::Native>(*builtin, "");
   if (path == "tilelang.PassConfigKey") return py.make<PassConfigKeys>();
   if (path == "torch.version.hip") return Value();

@@ -13,16 +13,19 @@ using python::Operator;
 
 class Scalar final : public DeviceScalar {
  public:
-  explicit Scalar(ir::Expr expr) : expr_(std::move(expr)) {}
+  Scalar(ir::Expr expr, size_t block) : expr_(std::move(expr)), block_(block) {}
 
   Type type() const override { return expr_->type; }
   ir::Expr read(Interpreter& /*py*/) const override { return expr_; }
-  bool is_live(Interpreter& py) const override { return builder_of(py).is_live(expr_); }
+  bool is_live(Interpreter& py) const override {
+    return builder_of(py).is_open(block_) && builder_of(py).is_live(expr_);
+  }
   std::optional<int64_t> index() const override { return ir::as_int(expr_); }
   std::string repr() const override { return index() ? std::to_string(*index()) : DeviceScalar::repr(); }
 
  private:
   ir::Expr expr_;
+  size_t block_;
 };
 
 constexpr Builtin kAsType{"astype", "dtype",
@@ -92,7 +95,9 @@ std::optional<Value> DeviceScalar::operate(Interpreter& py, Operator op, Value l
   return std::nullopt;
 }
 
-Value scalar(Interpreter& py, const ir::Expr& expr) { return py.make<Scalar>(builder_of(py).checked(expr)); }
+Value scalar(Interpreter& py, const ir::Expr& expr, size_t block) {
+  return py.make<Scalar>(builder_of(py).checked(expr), block);
+}
 
 bool is_number(Value value) { return value.real() || value.as<DeviceScalar>(); }
 

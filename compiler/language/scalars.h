@@ -20,7 +20,8 @@ struct DeviceScalar : DeviceValue {
   std::optional<Value> operate(Interpreter& py, python::Operator op, Value left, Value right) override;
 };
 
-Value scalar(Interpreter& py, const ir::Expr& expr);
+/// It dies with `block`, even if it is a constant.
+Value scalar(Interpreter& py, const ir::Expr& expr, size_t block = 0);
 
 /// Whether it is a static or a device number.
 bool is_number(Value value);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "compiler/language/kernel.h"
 #include "compiler/language/tracer.h"
 

@@ -72,10 +72,10 @@ Value sizes(Call& c) {
   if (names.empty()) c.py.fail(c.callee.name + " needs a name");
   const ir::Type type = c.has("dtype") ? type_argument(c) : ir::kInt32;
   if (!type.is_integer()) c.py.fail(c.role("dtype") + " must be an integer type");
-  tracer.require_arguments(names);
+  tracer.arguments.require(names, c.py.here());
   std::vector<Value> values;
   for (const std::string& name : names) {
-    const int64_t size = c.py.to_int(*tracer.argument(name), fmt::format("the size '{}'", name));
+    const int64_t size = c.py.to_int(*tracer.arguments.take(name), fmt::format("the size '{}'", name));
     if (kIsDynamic && ir::wrap_to(type, size) != size) {
       c.py.fail(fmt::format("the size {}={} does not fit its type {}", name, size, ir::to_string(type)));
     }

@@ -58,7 +58,8 @@ Operand operand_of(Call& c, std::string_view parameter) {
   const ir::Expr element = value.as<DeviceScalar>() ? expr_of(c.py, value) : ir::Expr();
   if (!element || element->op != ir::Op::Load)
     c.py.mismatch(value, "a buffer, region or element for " + c.role(parameter));
-  return {Operand::Form::Element, element->buffer, element->args, {element->args.size(), 1}};
+  return {Operand::Form::Element, element->buffer, element->args,
+          std::vector<std::optional<int64_t>>(element->args.size(), 1)};
 }
 
 tile::Region region_of(Call& c, const Operand& operand) {

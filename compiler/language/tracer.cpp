@@ -6,7 +6,6 @@
 
 #include "compiler/ir/traverse.h"
 #include "compiler/language/buffers.h"
-#include "compiler/language/dtype.h"
 #include "compiler/language/functions.h"
 #include "compiler/language/launch.h"
 #include "compiler/language/loops.h"
@@ -34,48 +33,13 @@ bool is_unnamed_variable(Value value) {
 
 }  // namespace
 
-std::optional<Value> Tracer::argument(const std::string& name) {
-  const auto given = arguments_.find(name);
-  if (given == arguments_.end()) return std::nullopt;
-  used_.insert(name);
-  return argument_value(py, given->second);
-}
-
-void Tracer::require_arguments(const std::vector<std::string>& names) {
-  std::string list;
-  std::string flags;
-  size_t missing = 0;
-  for (const std::string& name : names) {
-    if (arguments_.contains(name)) continue;
-    list += fmt::format("{}'{}'", missing++ > 0 ? ", " : "", name);
-    flags += fmt::format(" --set {}=VALUE", name);
-  }
-  if (missing == 0) return;
-  known.insert(known.end(), names.begin(), names.end());
-  reject_unknown_arguments();
-  py.fail(fmt::format("missing argument{} {}", missing > 1 ? "s" : "", list),
-          fmt::format("give {} with{}", missing > 1 ? "them" : "it", flags));
-}
-
-void Tracer::reject_unknown_arguments() {
-  for (const auto& [name, value] : arguments_) {
-    if (used_.contains(name) || std::ranges::count(known, name) > 0) continue;
-    std::string hint = suggest(name, known);
-    if (hint.empty() && !known.empty()) {
-      for (const std::string& other : std::set(known.begin(), known.end()))
-        hint += (hint.empty() ? "it takes " : ", ") + other;
-    }
-    py.fail(fmt::format("the kernel has no argument '{}'", name), hint);
-  }
-}
-
 KernelState& Tracer::current_kernel(std::string_view what) {
   if (!kernel) py.fail(fmt::format("{} must be used inside a kernel function", what));
   return *kernel;
 }
 
 Value Tracer::fixed(const std::string& name, Value value) {
-  if (value.as<DeviceScalar>()) return scalar(py, builder.snapshot(name, expr_of(py, value)));
+  if (value.as<DeviceScalar>()) return scalar(py, builder.snapshot(name, expr_of(py, value)), builder.current_block());
   const auto* region = value.as<RegionValue>();
   if (!region) return value;
   auto* copy = py.make<RegionValue>(*region);
@@ -104,11 +68,11 @@ void Tracer::bind(const Node& name, Value value) {
 
 Value Tracer::fixed_for(const Node& target, Value value) {
   if (target.kind == Kind::Tuple || target.kind == Kind::List) {
-    if (!value.as<Sequence>()) return value;
+    if (std::ranges::count(target.children, Kind::Starred, &Node::kind) > 0)
+      py.fail("a starred target is not supported in a kernel");
+    if (!value.as<Sequence>() || value.as<Sequence>()->items.size() != target.children.size()) return value;
     std::vector<Value> items = value.as<Sequence>()->items;
-    for (size_t n = 0; n < items.size(); ++n) {
-      items[n] = fixed_for(items.size() == target.children.size() ? target[n] : Node(), items[n]);
-    }
+    for (size_t n = 0; n < items.size(); ++n) items[n] = fixed_for(target[n], items[n]);
     return py.tuple(std::move(items));
   }
   return is_unnamed_variable(value) ? value : fixed(target.kind == Kind::Name ? target.text : "value", value);

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <set>
-
 #include "compiler/language/builder.h"
+#include "compiler/language/user_arguments.h"
 #include "compiler/python/functions.h"
 #include "compiler/target/target.h"
 
@@ -31,19 +30,12 @@ struct KernelState {
 class Tracer final : public python::Extension {
  public:
   Tracer(python::ModuleFiles& files, const python::Arguments& arguments, const Target& target)
-      : py(&files, this), builder(py), target(target), arguments_(arguments) {}
+      : py(&files, this), builder(py), arguments(py, arguments), target(target) {}
 
   bool provides(std::string_view package) const override;
   std::optional<Value> find(const std::string& path) override;
   std::optional<python::Flow> execute(const Node& statement) override;
   std::optional<Value> evaluate(const Node& expression) override;
-
-  /// The user's argument of that name, which then counts as used.
-  std::optional<Value> argument(const std::string& name);
-  /// Fails, naming all of them, if any of these arguments is not given.
-  void require_arguments(const std::vector<std::string>& names);
-  /// Fails if an argument is neither used nor one of `known`.
-  void reject_unknown_arguments();
 
   /// Binds a name as an assignment in a traced body does.
   void bind(const Node& name, Value value);
@@ -56,9 +48,9 @@ class Tracer final : public python::Extension {
 
   Interpreter py;
   Builder builder;
+  UserArguments arguments;
   const Target& target;
   KernelState* kernel = nullptr;
-  std::vector<std::string> known;  ///< The arguments that the kernel is known to take.
 
  private:
   void trace_evaluate(const Node& node);
@@ -72,9 +64,6 @@ class Tracer final : public python::Extension {
   Value trace_compare(const Node& node, size_t link, Value left);
   Value trace_conditional(const Node& node);
   Value evaluate_operand(const std::function<Value()>& evaluate);
-
-  const python::Arguments& arguments_;
-  std::set<std::string> used_;
 };
 
 inline Tracer& tracer_of(Interpreter& py) { return static_cast<Tracer&>(*py.extension()); }

@@ -137,7 +137,7 @@ double Interpreter::to_real(Value value, std::string_view role) {
 
 const std::string& Interpreter::to_text(Value value, std::string_view role) {
   if (!value.text()) mismatch(value, fmt::format("a string for {}", role));
-  spend(value.text()->size() / 4);
+  spend(value.text()->size());
   return *value.text();
 }
 

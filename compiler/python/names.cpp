@@ -75,7 +75,10 @@ Value Interpreter::lookup(const std::string& name) {
   Module& module = *frame_.module;
   if (name == "__name__") return string(path_of(module).stem());
   if (name == "__file__") return string(path_of(module));
-  if (const auto value = find_global(module, name)) return resolve(*value);
+  if (const auto found = find_global(module, name)) {
+    const Value value = resolve(*found);
+    return value.as<Opaque>() && &module == &modules_.front() ? value.as<Opaque>()->read_from(*this, name) : value;
+  }
   if (is_builtin(name)) return library(name);
 
   if (module.code->writers.contains(name)) {

@@ -11,7 +11,7 @@ namespace tw::python {
 
 void Opaque::require_known(Interpreter& py) const {
   py.fail(fmt::format("this depends on '{}', which is not supported while compiling", path_),
-          "host code is never run; give a module-level name its value with --global NAME=VALUE");
+          global_.empty() ? "" : fmt::format("host code is never run; give the value with --global {}=VALUE", global_));
 }
 
 std::optional<Value> Opaque::attribute(Interpreter& py, const std::string& name) {
@@ -29,7 +29,16 @@ Value Opaque::call(Interpreter& py, const CallArguments& arguments) {
 
 Opaque* Opaque::derive(Interpreter& py) const {
   py.reserve(path_.size(), 1);
-  return py.make<Opaque>(path_, true);
+  auto* result = py.make<Opaque>(path_, true);
+  result->global_ = global_;
+  return result;
+}
+
+Opaque* Opaque::read_from(Interpreter& py, std::string_view global) {
+  if (!derived_) return this;
+  Opaque* result = derive(py);
+  result->global_ = global;
+  return result;
 }
 
 }  // namespace tw::python

@@ -19,7 +19,8 @@ class Opaque final : public Object {
     return derive(py);
   }
 
-  const std::string& path() const { return path_; }
+  /// The same value, read from a module-level name that the user could supply instead.
+  Opaque* read_from(Interpreter& py, std::string_view global);
   /// Whether it is the result of a call that was handed a list or dict, and so cannot be passed over.
   bool may_have_mutated() const { return may_have_mutated_; }
 
@@ -28,6 +29,7 @@ class Opaque final : public Object {
 
   std::string path_;
   bool derived_;
+  std::string_view global_;
   bool may_have_mutated_ = false;
 };
 

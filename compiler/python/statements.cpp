@@ -93,7 +93,9 @@ Flow Interpreter::execute_plain(const Node& node) {
     case Kind::For: return execute_loop(node);
     case Kind::Try: return execute_try(*this, node);
     case Kind::Def: execute_def(node); break;
-    case Kind::Class: define(node.text, make<Opaque>("class " + node.text, true)); break;
+    case Kind::Class:
+      define(node.text, defer([this]() -> Value { fail("a class is not supported while compiling"); }));
+      break;
     case Kind::Return: frame_.result = node.children[0] ? evaluate(node[0]) : Value(); return Flow::Return;
     case Kind::Raise: raise(*this, node);
     case Kind::Assert:
