@@ -26,6 +26,7 @@ include(cmake/Library.cmake)
 add_subdirectory(compiler)
 add_subdirectory(runner)
 add_subdirectory(results)
+add_subdirectory(tuner)
 
 if(TILEWRIGHT_TESTS)
   enable_testing()

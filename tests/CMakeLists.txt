@@ -30,3 +30,9 @@ tilewright_test(reference runner/reference tilewright_reference tilewright_langu
 tilewright_test(check runner/check tilewright_check tilewright_language)
 tilewright_test(python compiler/python tilewright_python)
 tilewright_test(language compiler/language tilewright_language tilewright_reference Threads::Threads)
+
+find_package(nlohmann_json REQUIRED)
+tilewright_test(tuner tuner tilewright_tuner nlohmann_json::nlohmann_json)
+add_dependencies(test_tuner tune)
+set_source_files_properties(tuner/program_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                            TILEWRIGHT_TUNE_PROGRAM="$<TARGET_FILE:tune>")

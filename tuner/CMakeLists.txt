@@ -1,0 +1,15 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY NAMES libxxhash.a xxhash REQUIRED)
+
+tilewright_library(tuner tuner USES tilewright_runner tilewright_results PRIVATE nlohmann_json::nlohmann_json
+                   ${XXHASH_LIBRARY})
+target_include_directories(tilewright_tuner SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+set_source_files_properties(identity.cpp PROPERTIES COMPILE_DEFINITIONS TILEWRIGHT_VERSION="${PROJECT_VERSION}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(tune ${cli_sources})
+target_link_libraries(tune PRIVATE tilewright_tuner CLI11::CLI11)
+set_target_properties(tune PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+tilewright_warnings(tune)

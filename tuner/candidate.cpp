@@ -1,0 +1,75 @@
+#include "tuner/candidate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "compiler/source/error.h"
+#include "tuner/identity.h"
+#include "tuner/json.h"
+
+namespace tw::tuner {
+namespace {
+
+using results::Status;
+
+/// Errors at one line of the kernel are one cause, whatever numbers their messages hold.
+std::string reason_of(const Error& error) {
+  if (!error.span()) return "error";
+  const Place& place = *error.span();
+  return fmt::format("{}:{}", std::filesystem::path(place.file->path).filename().string(), place.line);
+}
+
+void fail(Candidate& candidate, const Error& error) {
+  candidate.compiled.reset();
+  candidate.error = std::make_exception_ptr(error);
+  candidate.trial.code.clear();
+  candidate.trial.outcome = {.status = Status::CompileError, .reason = reason_of(error), .message = error.what()};
+}
+
+std::string signature(const std::vector<tensors::Parameter>& params) {
+  std::string text;
+  for (const tensors::Parameter& param : params) {
+    text += fmt::format("{}{}: {}", text.empty() ? "" : ", ", param.spec.name, type_and_shape(param.spec));
+  }
+  return text;
+}
+
+}  // namespace
+
+Candidate generate_candidate(const Plan& plan, const runner::Device& device, const Arguments& config) {
+  Candidate candidate{.config = config,
+                      .trial = {.config = to_json(to_literal(config)),
+                                .path = std::filesystem::absolute(plan.kernel.path()).lexically_normal(),
+                                .source = plan.reference ? plan.reference->source : "",
+                                .compiler = tilewright_version()}};
+  try {
+    auto compiled = std::make_shared<const CompiledKernel>(device.generate(plan.kernel, plan.arguments(config)));
+    candidate.trial.code = code_hash(*compiled);
+    candidate.trial.source = compiled->traced.source;
+    candidate.compiled = std::move(compiled);
+  } catch (const Unfit& unfit) {
+    candidate.trial.outcome = {.status = Status::Pruned, .reason = unfit.reason(), .message = unfit.what()};
+  } catch (const Error& error) {
+    fail(candidate, error);
+  } catch (const std::exception& fault) {
+    candidate.trial.outcome = {.status = Status::CompileError,
+                               .reason = "internal error",
+                               .message = fmt::format("internal error in Tilewright: {}", fault.what())};
+  }
+  return candidate;
+}
+
+void require_same_tensors(Candidate& candidate, const Reference& reference) {
+  if (!candidate.compiled) return;
+  const ir::Function& function = candidate.compiled->traced.module.functions.front();
+  const std::vector<tensors::Parameter> params = tensors::parameters_of(function);
+  if (std::ranges::equal(params, reference.params, {}, &tensors::Parameter::spec, &tensors::Parameter::spec)) return;
+  fail(candidate, Error(function.span,
+                        fmt::format("this config's tensors ({}) are not those of the reference answer ({})",
+                                    signature(params), signature(reference.params)),
+                        "an argument that changes a tensor's shape or type belongs in the problem, not in the space"));
+}
+
+}  // namespace tw::tuner

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+
+#include "results/records.h"
+#include "tuner/plan.h"
+
+namespace tw::tuner {
+
+/// A config on its way to becoming a trial.
+struct Candidate {
+  Arguments config;
+  std::shared_ptr<const CompiledKernel> compiled;  ///< Null if it failed; `trial.outcome` then says how.
+  std::exception_ptr error;                        ///< Set if it failed with an Error that is no Unfit.
+  results::Trial trial;                            ///< As far as it is known. The outcome has no key yet.
+};
+
+/// Generates a config's code. A failure is part of the result. May be called from many threads.
+Candidate generate_candidate(const Plan& plan, const runner::Device& device, const Arguments& config);
+
+/// Fails a candidate whose tensors are not those of the answer.
+void require_same_tensors(Candidate& candidate, const Reference& reference);
+
+}  // namespace tw::tuner

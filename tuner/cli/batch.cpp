@@ -1,0 +1,70 @@
+#include "tuner/cli/batch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+#include <filesystem>
+
+#include "tuner/cli/console.h"
+#include "tuner/cli/summary.h"
+
+namespace tw::tuner::cli {
+namespace {
+
+bool names_a_kernel(std::string operand) {
+  for (char& letter : operand) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string name = std::filesystem::path(operand).filename();
+  return name.ends_with(".py") || name.find(".py:") != std::string::npos;
+}
+
+TuningResult run_plan(const Plan& plan, const runner::Device& device, const TuningOptions& options) {
+  say(fmt::format("{} {}: a space of {}, in {} order", options.timed ? "tuning" : "checking", describe_problem(plan),
+                  plan.space.size(), strategy_of(plan)));
+  Progress progress(plan);
+  return tune(plan, device, options, progress);
+}
+
+}  // namespace
+
+std::vector<Job> jobs_of(const Flags& flags, const Target& target) {
+  std::vector<Job> jobs;
+  jobs.reserve(flags.operands.size());
+  for (const std::string& operand : flags.operands) {
+    jobs.push_back(names_a_kernel(operand) ? Job{.kernel = operand} : read_job(operand, target));
+  }
+  return jobs;
+}
+
+std::vector<Plan> plans_of(const std::vector<Job>& jobs, const Flags& flags, const runner::Device& device) {
+  std::vector<Plan> plans;
+  for (const Job& job : jobs) {
+    std::ranges::move(
+        make_plans(with_flags(job, flags.fixed, flags.settings), device, flags.device_options.interruption),
+        std::back_inserter(plans));
+  }
+  return plans;
+}
+
+Reply run_plans(const std::vector<Plan>& plans, const Flags& flags, const runner::Device& device,
+                const TuningOptions& options, const std::function<bool(const TuningResult&)>& good) {
+  Exit exit = Exit::Done;
+  Literal::List results;
+  for (const Plan& plan : plans) {
+    const TuningResult result = run_plan(plan, device, options);
+    const std::string text = (results.empty() ? "" : "\n") + summary_text(plan, device.info(), result);
+    std::FILE* stream = flags.json ? stderr : stdout;
+    std::fwrite(text.data(), 1, text.size(), stream);
+    std::fflush(stream);
+    results.push_back(summary_json(plan, device.info(), result));
+    if (!good(result)) exit = Exit::No;
+    if (result.ending == Ending::Interrupted) {
+      exit = Exit::Interrupted;
+      break;
+    }
+  }
+  return {.exit = exit, .json = {{"results", {std::move(results)}}}};
+}
+
+}  // namespace tw::tuner::cli

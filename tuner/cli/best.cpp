@@ -1,0 +1,42 @@
+#include <fmt/core.h>
+
+#include "tuner/arguments.h"
+#include "tuner/cli/console.h"
+#include "tuner/cli/summary.h"
+#include "tuner/lookup.h"
+
+namespace tw::tuner::cli {
+
+Reply run_best(const Flags& flags) {
+  const Query query{language::Kernel(flags.operands.front(), flags.settings.globals), flags.fixed,
+                    flags.settings.globals, flags.settings.pass_configs};
+  const auto device = open_and_announce(flags);
+  require_known_names(query.kernel, device->info().target, names_of(query.problem));
+
+  const auto store = results::Store::open_existing(flags.store);
+  const Lookup lookup = store ? look_up(*store, query, *device) : Lookup{.miss = "there is no such store yet"};
+  if (!lookup.winner) {
+    const std::string message = fmt::format("no winner in {}: {}", flags.store, lookup.miss);
+    say(message);
+    return {.exit = Exit::No, .json = {{"config", {}}, {"time_us", {}}, {"match", {}}, {"error", {message}}}};
+  }
+
+  const Winner& winner = *lookup.winner;
+  const results::Outcome& outcome = winner.trial.outcome;
+  if (!winner.same_code) {
+    say(fmt::format("warning: this was measured with Tilewright {}, which generated other code; tune it again",
+                    winner.trial.compiler));
+  }
+  const double time = time_us(outcome).value();
+  Reply reply{.json = timing_json(winner.config, time, spread(outcome).value(), outcome.answer.flops),
+              .text = fmt::format("{}\n{} on {}, {}\n", describe_config(winner.config), format_time(time),
+                                  describe(device->info()), outcome.answer.basis)};
+  reply.json.insert(reply.json.end(), {{"match", {std::string("exact")}},
+                                       {"device", {device->info().name}},
+                                       {"checked", {outcome.answer.basis}},
+                                       {"compiler", {winner.trial.compiler}},
+                                       {"same_code", {winner.same_code}}});
+  return reply;
+}
+
+}  // namespace tw::tuner::cli

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/device.h"
+#include "tuner/job.h"
+
+namespace tw::tuner::cli {
+
+enum class Exit { Done = 0, No = 1, BadInput = 2, Interrupted = 130 };
+
+/// The command line, read. A flag that the command does not take keeps its default.
+struct Flags {
+  std::vector<std::string> operands;  ///< Job files and kernels.
+  Arguments fixed;                    ///< --set
+  Settings settings;
+  std::string device = "auto";
+  runner::DeviceOptions device_options;
+  int jobs = 1;
+  std::string store;
+  bool json = false;
+
+  std::map<std::string, std::string> inputs;
+  std::map<std::string, std::string> outputs;
+
+  std::optional<std::string> target;
+  std::string emit = "source";
+  std::optional<std::string> output_file;
+};
+
+/// What a command leaves for stdout: `json` under --json, else `text`.
+struct Reply {
+  Exit exit = Exit::Done;
+  Literal::Dict json;
+  std::string text;
+};
+
+// One file each. They write progress and messages to stderr, and throw Error, StoreError and Interrupted.
+Reply run_tune(const Flags& flags);
+Reply run_check(const Flags& flags);
+Reply run_exec(const Flags& flags);
+Reply run_compile(const Flags& flags);
+Reply run_best(const Flags& flags);
+Reply run_devices(const Flags& flags);
+
+}  // namespace tw::tuner::cli

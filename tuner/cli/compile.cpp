@@ -1,0 +1,79 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "compiler/source/error.h"
+#include "tuner/arguments.h"
+#include "tuner/cli/console.h"
+#include "tuner/json.h"
+
+namespace tw::tuner::cli {
+namespace {
+
+Target target_of(const Flags& flags) {
+  if (!flags.target) return open_and_announce(flags)->info().target;
+  Target target = parse_target(*flags.target);
+  if (!target.is_cuda() && flags.device_options.threads > 0) target.processors = flags.device_options.threads;
+  return target;
+}
+
+void require_possible_form(const Flags& flags, const Target& target) {
+  constexpr std::array<std::string_view, 5> kForms = {"tile", "core", "source", "ptx", "binary"};
+  if (std::ranges::count(kForms, flags.emit) == 0) {
+    throw Error({}, fmt::format("cannot emit '{}'", flags.emit),
+                fmt::format("--emit takes {}", fmt::join(kForms, ", ")));
+  }
+  if (flags.emit == "ptx" && !target.is_cuda()) {
+    throw Error({}, "a CPU has no PTX", "name a chip, such as --target sm_80");
+  }
+  if (flags.emit == "binary" && !flags.output_file && (flags.json || isatty(STDOUT_FILENO) != 0)) {
+    throw Error({}, "a binary is not text", "name a file for it with -o");
+  }
+}
+
+std::string emit(const Flags& flags, const language::Kernel& kernel, const Arguments& arguments, const Target& target) {
+  if (flags.emit == "tile") return to_text(trace(kernel, arguments, target).module);
+  const CompiledKernel compiled = compile(kernel, arguments, {.target = target});
+  if (flags.emit == "core") return to_text(compiled.core);
+  if (flags.emit == "source") return compiled.source;
+  const toolchain::Binary binary =
+      toolchain::open_toolchain(target, flags.device_options.interruption)->build(compiled.source);
+  if (target.is_cuda()) {
+    say(fmt::format("{} registers, {} bytes of spills", binary.resources.registers, binary.resources.spill_bytes));
+  }
+  return flags.emit == "ptx" ? binary.ptx : binary.image;
+}
+
+void write_file(const std::string& path, const std::string& contents) {
+  std::ofstream file(path, std::ios::binary);
+  file << contents;
+  file.close();
+  if (!file) throw Error({}, fmt::format("cannot write {}: {}", path, std::generic_category().message(errno)));
+}
+
+}  // namespace
+
+Reply run_compile(const Flags& flags) {
+  const Target target = target_of(flags);
+  require_possible_form(flags, target);
+  const language::Kernel kernel(flags.operands.front(), flags.settings.globals);
+  const Arguments arguments = one_config(kernel, target, flags.fixed);
+  const std::string contents = emit(flags, kernel, with_pass_configs(arguments, flags.settings.pass_configs), target);
+
+  Reply reply{.json = {{"target", {target.name}}, {"emit", {flags.emit}}, {"arguments", to_literal(arguments)}}};
+  if (flags.output_file) {
+    write_file(*flags.output_file, contents);
+    reply.json.push_back({"file", {*flags.output_file}});
+  } else {
+    reply.json.push_back({"text", {contents}});
+    reply.text = contents;
+  }
+  return reply;
+}
+
+}  // namespace tw::tuner::cli

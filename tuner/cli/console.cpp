@@ -1,0 +1,70 @@
+#include "tuner/cli/console.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "tuner/cli/summary.h"
+
+namespace tw::tuner::cli {
+namespace {
+
+using results::Status;
+
+void write_text(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+bool is_terminal() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+/// Cuts the text to the terminal's width: a line that wraps cannot be rewritten.
+void rewrite_line(const std::string& text) {
+  winsize size{};
+  const size_t columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  write_text("\r" + text.substr(0, columns - 1) + "\x1b[K");
+}
+
+}  // namespace
+
+void say(const std::string& line) { write_text(line + "\n"); }
+
+std::unique_ptr<runner::Device> open_and_announce(const Flags& flags) {
+  auto device = runner::open_device(flags.device, flags.device_options);
+  if (flags.device == "auto") say("using " + describe(device->info()));
+  return device;
+}
+
+Progress::Progress(const Plan& plan) : plan_(plan), live_(is_terminal()) {}
+
+Progress::~Progress() {
+  if (live_) rewrite_line("");
+}
+
+void Progress::on_stage(const std::string& stage) { live_ ? rewrite_line(stage) : say(stage); }
+
+void Progress::on_trial(const Arguments& config, const results::Outcome& outcome, bool reused,
+                        const Scoreboard& board) {
+  if (live_) {
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+    const std::string best = board.best_us() ? "best " + format_time(*board.best_us()) + "; " : "";
+    rewrite_line(fmt::format("{} {:.0f} s; {}{}", position(board), elapsed.count(), best, format_counts(board)));
+  } else if (!reused && outcome.status != Status::Pruned) {
+    const std::optional<double> time = time_us(outcome);
+    say(fmt::format("{} {}: {}", position(board), describe_config(config),
+                    time ? format_time(*time) : std::string(to_string(outcome.status))));
+  }
+}
+
+/// The total is a bound: how many configs the rules reject is not known beforehand.
+std::string Progress::position(const Scoreboard& board) const {
+  const int64_t pruned = board.count(Status::Pruned);
+  const uint64_t left = plan_.space.size() - pruned;
+  return fmt::format("[{}/{}]", board.total() - pruned,
+                     std::min<uint64_t>(left, plan_.settings.budget.candidates.value_or(left)));
+}
+
+}  // namespace tw::tuner::cli

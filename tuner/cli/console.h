@@ -1,0 +1,37 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "tuner/cli/commands.h"
+#include "tuner/tuning.h"
+
+// What the program says on stderr.
+namespace tw::tuner::cli {
+
+/// Writes a line.
+void say(const std::string& line);
+
+/// Opens the device of --device, and says which it is if the choice was left to us.
+std::unique_ptr<runner::Device> open_and_announce(const Flags& flags);
+
+/// On a terminal, one line that is rewritten, and erased at the end. Elsewhere, a line for each candidate that ran.
+class Progress final : public Listener {
+ public:
+  explicit Progress(const Plan& plan);
+  ~Progress() override;
+
+  void on_stage(const std::string& stage) override;
+  void on_trial(const Arguments& config, const results::Outcome& outcome, bool reused,
+                const Scoreboard& board) override;
+
+ private:
+  std::string position(const Scoreboard& board) const;
+
+  const Plan& plan_;
+  bool live_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace tw::tuner::cli

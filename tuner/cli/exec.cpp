@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "compiler/source/error.h"
+#include "runner/bench.h"
+#include "runner/tensors/fill.h"
+#include "runner/tensors/npy.h"
+#include "tuner/arguments.h"
+#include "tuner/cli/console.h"
+#include "tuner/json.h"
+
+namespace tw::tuner::cli {
+namespace {
+
+using tensors::Parameter;
+using tensors::Role;
+
+void require_known_tensors(const std::map<std::string, std::string>& files, const ir::Function& function) {
+  std::vector<std::string> known;
+  known.reserve(function.params.size());
+  for (const ir::Buffer& param : function.params) known.push_back(param->name);
+  for (const auto& [name, path] : files) {
+    if (std::ranges::count(known, name) > 0) continue;
+    throw Error(function.span, fmt::format("this kernel has no tensor '{}'", name),
+                fmt::format("its tensors are {}", fmt::join(known, ", ")));
+  }
+}
+
+tensors::Tensor first_contents(const Parameter& param, const Span& place, const Flags& flags) {
+  const std::string& name = param.spec.name;
+  tensors::Tensor tensor(param.spec);
+  if (const auto file = flags.inputs.find(name); file != flags.inputs.end()) {
+    tensors::read_npy(file->second, tensor.view());
+  } else if (param.role == Role::Output) {
+    tensors::fill_poison(tensor.view());
+  } else if (param.role == Role::Updated && flags.outputs.contains(name)) {
+    say(fmt::format("note: the kernel reads '{}' as well as writing it; with no --input, it starts as zeros", name));
+    std::memset(tensor.view().data, 0, param.spec.bytes());
+  } else {
+    throw Error(place, fmt::format("no --input for the tensor '{}', which is {}", name, type_and_shape(param.spec)),
+                fmt::format("add --input {}=FILE.npy", name));
+  }
+  return tensor;
+}
+
+}  // namespace
+
+Reply run_exec(const Flags& flags) {
+  const language::Kernel kernel(flags.operands.front(), flags.settings.globals);
+  const auto device = open_and_announce(flags);
+  const Arguments arguments = one_config(kernel, device->info().target, flags.fixed);
+  const CompiledKernel compiled = device->generate(kernel, with_pass_configs(arguments, flags.settings.pass_configs));
+  const ir::Function& function = compiled.traced.module.functions.front();
+  require_known_tensors(flags.inputs, function);
+  require_known_tensors(flags.outputs, function);
+
+  const std::vector<Parameter> params = tensors::parameters_of(function);
+  std::vector<tensors::Tensor> contents;
+  contents.reserve(params.size());
+  for (size_t n = 0; n < params.size(); ++n)
+    contents.push_back(first_contents(params[n], function.params[n]->span, flags));
+
+  const runner::Outcome outcome = runner::run_once(*device, device->build(compiled), tensors::views_of(contents));
+  if (!outcome.ok()) {
+    say("the run failed: " + outcome.message);
+    return {.exit = Exit::No, .json = {{"error", {outcome.message}}}};
+  }
+
+  Literal::Dict written;
+  std::string text;
+  for (const tensors::Tensor& tensor : contents) {
+    const auto file = flags.outputs.find(tensor.spec().name);
+    if (file == flags.outputs.end()) continue;
+    tensors::write_npy(file->second, tensor.view());
+    written.push_back({file->first, {file->second}});
+    text += fmt::format("{}: {} in {}\n", file->first, type_and_shape(tensor.spec()), file->second);
+  }
+  if (written.empty()) say("note: it ran, but nothing is saved without --output NAME=FILE.npy");
+  return {.json = {{"device", {device->info().name}}, {"arguments", to_literal(arguments)}, {"outputs", {written}}},
+          .text = text};
+}
+
+}  // namespace tw::tuner::cli

@@ -1,0 +1,205 @@
+#include "tuner/cli/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tuner/identity.h"
+#include "tuner/json.h"
+
+namespace tw::tuner::cli {
+namespace {
+
+using results::Status;
+using Row = std::vector<std::string>;
+
+constexpr size_t kRows = 10;
+constexpr size_t kCauses = 12;
+constexpr int kMessageLines = 8;
+
+double tflops(int64_t flops, double time_us) { return static_cast<double>(flops) / time_us / 1e6; }
+
+std::string aligned(const std::vector<Row>& rows) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (size_t column = 0; column < row.size(); ++column) text += fmt::format("  {:>{}}", row[column], widths[column]);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string table(const Plan& plan, const TuningResult& result) {
+  const std::vector<std::string> names = plan.space.names();
+  const int64_t flops = result.board.answer().flops;
+  std::vector<Row> rows = {{"#", "time", "spread", "TFLOP/s"}};
+  rows[0].insert(rows[0].end(), names.begin(), names.end());
+  for (size_t rank = 0; rank < std::min(kRows, result.ranking.size()); ++rank) {
+    const Standing& standing = result.ranking[rank];
+    Row row = {std::to_string(rank + 1), format_time(standing.time_us), fmt::format("{:.1f}%", 100 * standing.spread),
+               flops > 0 ? fmt::format("{:.3g}", tflops(flops, standing.time_us)) : "-"};
+    for (const std::string& name : names) {
+      row.push_back(standing.config.contains(name) ? python::repr(standing.config.at(name)) : "-");
+    }
+    rows.push_back(std::move(row));
+  }
+  return aligned(rows);
+}
+
+/// The first lines of a message, each after `prefix`.
+std::string prefixed_lines(std::string_view message, std::string_view prefix) {
+  std::string text;
+  for (int lines = 0; !message.empty(); ++lines) {
+    if (lines == kMessageLines) return fmt::format("{}{}...\n", text, prefix);
+    const size_t end = std::min(message.find('\n'), message.size());
+    text += fmt::format("{}{}\n", prefix, message.substr(0, end));
+    message.remove_prefix(std::min(end + 1, message.size()));
+  }
+  return text;
+}
+
+std::string failures_text(const Scoreboard& board) {
+  const std::vector<Failures> groups = board.failures();
+  std::string text;
+  for (size_t n = 0; n < std::min(kCauses, groups.size()); ++n) {
+    const Failures& group = groups[n];
+    text += fmt::format("  {} {}{}, such as {}:\n{}", group.count, to_string(group.status),
+                        group.reason.empty() ? "" : " (" + group.reason + ")", describe_config(group.example),
+                        prefixed_lines(group.message, "      "));
+  }
+  if (groups.size() > kCauses)
+    text += fmt::format("  and {} more causes, which --json lists\n", groups.size() - kCauses);
+  return text;
+}
+
+/// The word for JSON, and the sentence for people.
+std::pair<std::string, std::string> words_for(Ending ending) {
+  switch (ending) {
+    case Ending::Complete: return {"complete", ""};
+    case Ending::Candidates: return {"budget", "Stopped at the budget of candidates.\n"};
+    case Ending::Seconds: return {"seconds", "Stopped at the budget of seconds.\n"};
+    case Ending::Rejected:
+      return {"rejected",
+              "Gave up: the rules reject nearly every config. Narrow the space to those that they allow.\n"};
+    case Ending::Pruned: return {"pruned", "Gave up: nearly every config is pruned. Rule them out with --where.\n"};
+    case Ending::Interrupted: return {"interrupted", "Interrupted: these are the results so far.\n"};
+  }
+  throw std::logic_error("unknown ending");
+}
+
+/// Why no config passed, or why none may win; empty otherwise.
+std::string verdict(const TuningResult& result) {
+  if (result.dissenters) {
+    return fmt::format(
+        "No winner: {} configs agree with each other and not with the reference answer, which was made with {}. "
+        "The kernel is probably wrong for that config: mend it, or give the job expected outputs.",
+        *result.dissenters, describe_config(result.reference_config));
+  }
+  if (result.board.count(Status::Ok) > 0) return {};
+  const bool all_rejected = result.board.total() == 0 && result.ending == Ending::Complete;
+  return all_rejected ? "No valid config: the rules reject them all." : "No valid config.";
+}
+
+Literal failures_json(const Scoreboard& board) {
+  Literal::List list;
+  for (const Failures& group : board.failures()) {
+    list.push_back({Literal::Dict{{"status", {std::string(to_string(group.status))}},
+                                  {"reason", {group.reason}},
+                                  {"count", {group.count}},
+                                  {"config", to_literal(group.example)},
+                                  {"message", {group.message}}}});
+  }
+  return {std::move(list)};
+}
+
+Literal text_or_null(const std::string& text) { return text.empty() ? Literal() : Literal{text}; }
+
+}  // namespace
+
+std::string format_time(double time_us) {
+  if (time_us >= 1e6) return fmt::format("{:.3f} s", time_us / 1e6);
+  if (time_us >= 1e3) return fmt::format("{:.3f} ms", time_us / 1e3);
+  return fmt::format("{:.2f} us", time_us);
+}
+
+std::string format_counts(const Scoreboard& board) {
+  std::string text = fmt::format("{} ok", board.count(Status::Ok));
+  for (const Status status : results::kStatuses) {
+    if (status != Status::Ok && board.count(status) > 0) {
+      text += fmt::format(", {} {}", board.count(status), to_string(status));
+    }
+  }
+  if (board.reused() > 0) text += fmt::format("; {} reused from the store", board.reused());
+  return text;
+}
+
+std::string describe(const runner::DeviceInfo& device) {
+  if (device.timing_method.empty()) return fmt::format("{} ({})", device.name, device.model);
+  if (device.target.is_cuda()) return fmt::format("{} ({})", device.name, device_model(device));
+  const int threads = device.target.processors;
+  return fmt::format("{} ({}, {} thread{})", device.name, device_model(device), threads, threads == 1 ? "" : "s");
+}
+
+std::string describe_config(const Arguments& config) {
+  return config.empty() ? "the kernel's defaults" : tuner::describe(config);
+}
+
+std::string describe_problem(const Plan& plan) {
+  return fmt::format("{}:{}{}{}", plan.kernel.path(), plan.kernel.name(), plan.problem.empty() ? "" : " with ",
+                     tuner::describe(plan.problem));
+}
+
+Literal::Dict timing_json(const Arguments& config, double time_us, double spread, int64_t flops) {
+  return {{"config", to_literal(config)},
+          {"time_us", {time_us}},
+          {"spread", {spread}},
+          {"tflops", flops > 0 ? Literal{tflops(flops, time_us)} : Literal()}};
+}
+
+std::string summary_text(const Plan& plan, const runner::DeviceInfo& device, const TuningResult& result) {
+  const results::Answer& answer = result.board.answer();
+  std::string text = fmt::format("{}\non {}\n\n", describe_problem(plan), describe(device));
+  if (!result.ranking.empty()) text += table(plan, result) + "\n";
+  if (const std::string sentence = verdict(result); !sentence.empty()) {
+    text += sentence + "\n";
+  } else if (plan.data.expected.empty()) {
+    text += fmt::format("Results are {}: they match the reference answer made with {}.\n", answer.basis,
+                        describe_config(result.reference_config));
+  } else {
+    text += fmt::format("Results are {}.\n", answer.basis);
+  }
+  text += prefixed_lines(answer.warnings, "warning: ") + words_for(result.ending).second;
+  return text + fmt::format("Trials: {}\n", format_counts(result.board)) + failures_text(result.board);
+}
+
+Literal summary_json(const Plan& plan, const runner::DeviceInfo& device, const TuningResult& result) {
+  const results::Answer& answer = result.board.answer();
+  Literal::List top;
+  for (size_t rank = 0; rank < std::min(kRows, result.ranking.size()); ++rank) {
+    const Standing& standing = result.ranking[rank];
+    top.push_back({timing_json(standing.config, standing.time_us, standing.spread, answer.flops)});
+  }
+  Literal::Dict counts;
+  for (const Status status : results::kStatuses) {
+    counts.emplace_back(to_string(status), Literal{result.board.count(status)});
+  }
+  return {Literal::Dict{{"kernel", {plan.kernel.path() + ":" + plan.kernel.name()}},
+                        {"problem", to_literal(plan.problem)},
+                        {"device", {device.name}},
+                        {"model", {device.model}},
+                        {"best", top.empty() ? Literal() : top.front()},
+                        {"counts", {counts}},
+                        {"reused", {result.board.reused()}},
+                        {"checked", text_or_null(answer.basis)},
+                        {"warnings", text_or_null(answer.warnings)},
+                        {"verdict", text_or_null(verdict(result))},
+                        {"ending", {words_for(result.ending).first}},
+                        {"top", {top}},
+                        {"failures", failures_json(result.board)}}};
+}
+
+}  // namespace tw::tuner::cli

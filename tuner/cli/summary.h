@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "tuner/tuning.h"
+
+// Results as text for people, and as JSON for scripts.
+namespace tw::tuner::cli {
+
+/// "812 us", "1.43 ms".
+std::string format_time(double time_us);
+/// "12 ok, 3 pruned".
+std::string format_counts(const Scoreboard& board);
+/// "cpu (Some CPU, 512-bit vectors, 8 threads)".
+std::string describe(const runner::DeviceInfo& device);
+std::string describe_config(const Arguments& config);
+/// "gemm.py:gemm with K=64 M=64 N=64".
+std::string describe_problem(const Plan& plan);
+
+/// The keys "config", "time_us", "spread" and "tflops".
+Literal::Dict timing_json(const Arguments& config, double time_us, double spread, int64_t flops);
+
+/// The table of the best configs, how they were checked, and the failures by cause.
+std::string summary_text(const Plan& plan, const runner::DeviceInfo& device, const TuningResult& result);
+Literal summary_json(const Plan& plan, const runner::DeviceInfo& device, const TuningResult& result);
+
+}  // namespace tw::tuner::cli

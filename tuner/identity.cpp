@@ -1,0 +1,88 @@
+#include "tuner/identity.h"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "compiler/source/error.h"
+#include "tuner/json.h"
+
+namespace tw::tuner {
+namespace {
+
+std::string hex_digest(std::string_view bytes) {
+  const XXH128_hash_t digest = XXH3_128bits(bytes.data(), bytes.size());
+  return fmt::format("{:016x}{:016x}", digest.high64, digest.low64);
+}
+
+std::string file_hash(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string chunk(size_t{1} << 20, '\0');
+  std::vector<std::string> digests;
+  while (file.read(chunk.data(), static_cast<std::streamsize>(chunk.size())).gcount() > 0) {
+    digests.push_back(hex_digest(std::string_view(chunk).substr(0, file.gcount())));
+  }
+  if (!file.eof()) throw Error({}, fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+  return hash_of(digests);
+}
+
+int kernel_threads(const runner::DeviceInfo& device) { return device.target.is_cuda() ? 0 : device.target.processors; }
+
+}  // namespace
+
+std::string tilewright_version() { return TILEWRIGHT_VERSION; }
+
+std::string hash_of(const std::vector<std::string>& parts) {
+  std::string joined;
+  for (const std::string& part : parts) joined += fmt::format("{}:{}", part.size(), part);
+  return hex_digest(joined);
+}
+
+std::string code_hash(const CompiledKernel& compiled) {
+  std::vector<std::string> parts = {compiled.source};
+  for (const launch::Step& step : runner::recipe_of(compiled).steps) {
+    parts.push_back(fmt::format("{} {} {} {}", step.symbol, step.blocks, step.threads, step.memory_bytes));
+  }
+  for (const tensors::Parameter& param : tensors::parameters_of(compiled.traced.module.functions.front())) {
+    parts.push_back(fmt::format("{} {} {}", param.spec.name, type_and_shape(param.spec), static_cast<int>(param.role)));
+  }
+  return hash_of(parts);
+}
+
+std::string data_hash(const runner::ProblemOptions& data) {
+  std::vector<std::string> parts = {fmt::format("seed {}", data.seed)};
+  for (const auto& [name, path] : data.inputs) parts.push_back(fmt::format("input {} {}", name, file_hash(path)));
+  for (const auto& [name, path] : data.expected) parts.push_back(fmt::format("expected {} {}", name, file_hash(path)));
+  if (data.rtol) parts.push_back(fmt::format("rtol {}", *data.rtol));
+  if (data.atol) parts.push_back(fmt::format("atol {}", *data.atol));
+  return hash_of(parts);
+}
+
+std::string answer_hash(const ir::Module& reference, const std::string& data) {
+  return hash_of({to_text(reference), data});
+}
+
+std::string setting_hash(const runner::Device& device, const std::string& data) {
+  const runner::DeviceInfo& info = device.info();
+  return hash_of({device.toolchain_identity(), device_model(info), std::to_string(kernel_threads(info)),
+                  info.timing_method, data});
+}
+
+results::Problem stored_problem(const language::Kernel& kernel, const Arguments& arguments, const Arguments& globals,
+                                const runner::DeviceInfo& device) {
+  return {.kernel = kernel.name(),
+          .arguments = to_json(to_literal(arguments)),
+          .globals = to_json(to_literal(globals)),
+          .device = device_model(device),
+          .threads = kernel_threads(device)};
+}
+
+std::string device_model(const runner::DeviceInfo& device) {
+  if (device.target.is_cuda()) return fmt::format("{}, {}", device.model, device.target.name);
+  return fmt::format("{}, {}-bit vectors", device.model, device.target.vector_bytes * 8);
+}
+
+}  // namespace tw::tuner

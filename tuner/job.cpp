@@ -1,0 +1,257 @@
+#include "tuner/job.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "compiler/source/error.h"
+#include "tuner/json.h"
+#include "tuner/strategy.h"
+
+namespace tw::tuner {
+namespace {
+
+using Kind = JsonNode::Kind;
+
+constexpr int64_t kVersion = 1;
+constexpr size_t kMaxBytes = size_t{1} << 20;
+
+/// `what` is "'budget' must be an object".
+Error wrong_type(const JsonNode& node, const std::string& what, std::string hint = {}) {
+  constexpr size_t kLongest = 40;
+  std::string found = node.kind == Kind::Object ? "an object" : "a list";
+  if (node.kind == Kind::List && node.items.empty()) found = "an empty list";
+  if (node.kind == Kind::Scalar) found = to_json(node.scalar);
+  if (found.size() > kLongest) found = "a string";
+  return {node.span, fmt::format("{}, not {}", what, found), std::move(hint)};
+}
+
+const std::vector<JsonNode>& members(const JsonNode& node, const std::string& name) {
+  if (node.kind != Kind::Object) throw wrong_type(node, name + " must be an object");
+  return node.items;
+}
+
+const std::vector<JsonNode>& members(const JsonNode& node) { return members(node, "'" + node.key + "'"); }
+
+void require_known_keys(const JsonNode& object, const std::string& name, const std::vector<std::string>& known) {
+  for (const JsonNode& item : members(object, name)) {
+    if (std::ranges::count(known, item.key) > 0) continue;
+    std::string hint = suggest(item.key, known);
+    if (hint.empty()) hint = fmt::format("its keys are {}", fmt::join(known, ", "));
+    throw Error(item.key_span, fmt::format("unknown key '{}' in {}", item.key, name), hint);
+  }
+}
+
+const JsonNode* find(const JsonNode& object, std::string_view key) {
+  const auto item = std::ranges::find(object.items, key, &JsonNode::key);
+  return item == object.items.end() ? nullptr : &*item;
+}
+
+const std::string& text(const JsonNode& node, const std::string& name) {
+  const auto* value = std::get_if<std::string>(&node.scalar.value);
+  if (value == nullptr || value->empty()) throw wrong_type(node, name + " must be a string with some text");
+  return *value;
+}
+
+int64_t integer(const JsonNode& node, int64_t least) {
+  const auto* value = std::get_if<int64_t>(&node.scalar.value);
+  if (value != nullptr && *value >= least) return *value;
+  throw wrong_type(node, fmt::format("'{}' must be an integer of {} or more", node.key, least));
+}
+
+double number(const JsonNode& node, bool zero_allowed) {
+  double value = -1;
+  if (const auto* whole = std::get_if<int64_t>(&node.scalar.value)) value = static_cast<double>(*whole);
+  if (const auto* real = std::get_if<double>(&node.scalar.value)) value = *real;
+  if (value > 0 || (zero_allowed && value == 0)) return value;
+  throw wrong_type(node, fmt::format("'{}' must be a number {}", node.key, zero_allowed ? "of 0 or more" : "above 0"));
+}
+
+Arguments arguments(const std::vector<JsonNode>& items) {
+  Arguments values;
+  for (const JsonNode& item : items) values[item.key] = to_literal(item);
+  return values;
+}
+
+std::string path_from_job(const JsonNode& node) {
+  return std::filesystem::path(node.span->file->path).parent_path() / text(node, "'" + node.key + "'");
+}
+
+std::map<std::string, std::string> tensor_files(const JsonNode& node) {
+  std::map<std::string, std::string> files;
+  for (const JsonNode& item : members(node)) files[item.key] = path_from_job(item);
+  return files;
+}
+
+std::vector<Arguments> read_problems(const JsonNode& node) {
+  if (node.kind != Kind::List || node.items.empty()) {
+    throw wrong_type(node, "'problems' must be a list of one or more objects", R"(such as [{"M": 1024, "N": 512}])");
+  }
+  std::vector<Arguments> problems;
+  problems.reserve(node.items.size());
+  for (const JsonNode& problem : node.items) problems.push_back(arguments(members(problem, "a problem")));
+  return problems;
+}
+
+std::vector<Axis> read_space(const JsonNode& node) {
+  std::vector<Axis> axes;
+  for (const JsonNode& axis : members(node)) {
+    if (axis.kind != Kind::List || axis.items.empty()) {
+      throw wrong_type(axis, fmt::format("'{}' in the space must be a list of one or more values", axis.key));
+    }
+    axes.push_back({axis.key, std::get<Literal::List>(to_literal(axis).value)});
+  }
+  return axes;
+}
+
+std::vector<Rule> read_rules(const JsonNode& node) {
+  if (node.kind != Kind::List) throw wrong_type(node, "'where' must be a list of strings");
+  std::vector<Rule> rules;
+  for (const JsonNode& rule : node.items) {
+    const Span inside_quotes = make_span(rule.span->file, rule.span->line, rule.span->column + 1);
+    rules.push_back({python::Expression(text(rule, "a rule"), "where", inside_quotes), inside_quotes});
+  }
+  return rules;
+}
+
+Budget read_budget(const JsonNode& node) {
+  require_known_keys(node, "'budget'", {"candidates", "seconds"});
+  Budget budget;
+  if (const auto* candidates = find(node, "candidates")) budget.candidates = integer(*candidates, 1);
+  if (const auto* seconds = find(node, "seconds")) budget.seconds = number(*seconds, false);
+  return budget;
+}
+
+/// Reads the keys that a target may override. Each one that is there replaces what `job` had.
+void read_section(const JsonNode& section, Job& job) {
+  if (const auto* node = find(section, "problems")) job.problems = read_problems(*node);
+  if (const auto* node = find(section, "space")) job.settings.space = read_space(*node);
+  if (const auto* node = find(section, "where")) job.settings.where = read_rules(*node);
+  if (const auto* node = find(section, "budget")) job.settings.budget = read_budget(*node);
+}
+
+/// The capability that a key of `targets` names; 0 for "cpu" and "cuda".
+int capability_of(const JsonNode& section) {
+  if (section.key == "cpu" || section.key == "cuda") return 0;
+  try {
+    return parse_target(section.key).capability;
+  } catch (const Error& error) {
+    const std::string nearest = section.key.starts_with("sm_") ? "" : suggest(section.key, {"cpu", "cuda"});
+    throw Error(section.key_span, error.cause(), nearest.empty() ? "use cpu, cuda or a chip such as sm_90" : nearest);
+  }
+}
+
+/// The sections that hold for `target`, the most general first. The others are checked and left out.
+std::vector<const JsonNode*> sections_for(const JsonNode& root, const Target& target) {
+  std::vector<const JsonNode*> sections = {&root};
+  const JsonNode* targets = find(root, "targets");
+  if (targets == nullptr) return sections;
+  if (const auto* kind = find(*targets, target.is_cuda() ? "cuda" : "cpu")) sections.push_back(kind);
+  for (const JsonNode& section : members(*targets)) {
+    const int capability = capability_of(section);
+    require_known_keys(section, "'" + section.key + "'", {"problems", "space", "where", "budget"});
+    Job checked;
+    read_section(section, checked);
+    if (target.is_cuda() && capability == target.capability) sections.push_back(&section);
+  }
+  return sections;
+}
+
+std::map<std::string, Span> argument_places(const std::vector<const JsonNode*>& sections) {
+  const JsonNode none;
+  const JsonNode* problems = &none;
+  const JsonNode* space = &none;
+  for (const JsonNode* section : sections) {
+    if (const auto* node = find(*section, "problems")) problems = node;
+    if (const auto* node = find(*section, "space")) space = node;
+  }
+  std::map<std::string, Span> places;
+  for (const JsonNode& problem : problems->items) {
+    for (const JsonNode& item : problem.items) places.emplace(item.key, item.key_span);
+  }
+  for (const JsonNode& axis : space->items) {
+    if (places.emplace(axis.key, axis.key_span).second) continue;
+    throw Error(axis.key_span, fmt::format("'{}' is both in the space and in a problem", axis.key),
+                "an argument is either searched or fixed");
+  }
+  return places;
+}
+
+std::string read_strategy(const JsonNode& node) {
+  const std::string& name = text(node, "'strategy'");
+  require_strategy(name, node.span);
+  return name;
+}
+
+runner::ProblemOptions read_data(const JsonNode& root) {
+  runner::ProblemOptions data;
+  if (const auto* node = find(root, "inputs")) data.inputs = tensor_files(*node);
+  if (const auto* node = find(root, "expected")) data.expected = tensor_files(*node);
+  if (const auto* node = find(root, "rtol")) data.rtol = number(*node, true);
+  if (const auto* node = find(root, "atol")) data.atol = number(*node, true);
+  return data;
+}
+
+JsonNode read_root(const std::string& path) {
+  const auto file = read_source_file(path);
+  if (file->text.size() > kMaxBytes) throw Error({}, fmt::format("{} is larger than a job's limit of 1 MiB", path));
+  JsonNode root = parse_json(file);
+  // The version comes first: a later one may have keys that this one does not know.
+  if (const auto* version = find(root, "version"); version != nullptr && integer(*version, 1) > kVersion) {
+    throw Error(version->span, fmt::format("this job is for a newer Tilewright: this one reads version {}", kVersion));
+  }
+  require_known_keys(root, "the job",
+                     {"version", "kernel", "problems", "space", "where", "budget", "targets", "strategy", "seed",
+                      "globals", "pass_configs", "inputs", "expected", "rtol", "atol"});
+  return root;
+}
+
+}  // namespace
+
+Job read_job(const std::string& path, const Target& target) {
+  const JsonNode root = read_root(path);
+  const JsonNode* kernel = find(root, "kernel");
+  if (kernel == nullptr) throw Error(root.span, "the job has no 'kernel'", R"(add "kernel": "FILE.py:FUNCTION")");
+
+  Job job{.kernel = path_from_job(*kernel), .data = read_data(root), .kernel_place = kernel->span};
+  const auto sections = sections_for(root, target);
+  for (const JsonNode* section : sections) read_section(*section, job);
+  job.argument_places = argument_places(sections);
+  if (const auto* node = find(root, "strategy")) job.settings.strategy = read_strategy(*node);
+  if (const auto* node = find(root, "seed")) job.settings.seed = integer(*node, 0);
+  if (const auto* node = find(root, "globals")) job.settings.globals = arguments(members(*node));
+  if (const auto* node = find(root, "pass_configs")) job.settings.pass_configs = arguments(members(*node));
+  return job;
+}
+
+Job with_flags(Job job, const Arguments& fixed, const Settings& flags) {
+  Settings& settings = job.settings;
+  for (Axis& axis : settings.space) {
+    if (const auto pin = fixed.find(axis.name); pin != fixed.end()) axis.values = {pin->second};
+  }
+  for (const Axis& axis : flags.space) {
+    if (fixed.contains(axis.name)) {
+      throw Error({}, fmt::format("'{}' is given to both --set and --space", axis.name),
+                  "an argument is either searched or fixed");
+    }
+    const auto same = std::ranges::find(settings.space, axis.name, &Axis::name);
+    (same == settings.space.end() ? settings.space.emplace_back() : *same) = axis;
+    for (Arguments& problem : job.problems) problem.erase(axis.name);
+  }
+  for (Arguments& problem : job.problems) problem = merged(std::move(problem), fixed);
+  std::set<std::string> seen;
+  std::erase_if(job.problems, [&](const Arguments& problem) { return !seen.insert(describe(problem)).second; });
+
+  settings.where.insert(settings.where.end(), flags.where.begin(), flags.where.end());
+  if (flags.budget.candidates) settings.budget.candidates = flags.budget.candidates;
+  if (flags.budget.seconds) settings.budget.seconds = flags.budget.seconds;
+  if (flags.strategy) settings.strategy = flags.strategy;
+  if (flags.seed) settings.seed = flags.seed;
+  settings.globals = merged(std::move(settings.globals), flags.globals);
+  settings.pass_configs = merged(std::move(settings.pass_configs), flags.pass_configs);
+  return job;
+}
+
+}  // namespace tw::tuner

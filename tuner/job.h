@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/python/expression.h"
+#include "compiler/target/target.h"
+#include "runner/problem.h"
+#include "tuner/space.h"
+
+namespace tw::tuner {
+
+/// For each problem. Pruned configs cost no candidate; reused ones do, so that a second run covers the same configs.
+struct Budget {
+  std::optional<int64_t> candidates;
+  std::optional<double> seconds;
+};
+
+/// An expression that every config must satisfy.
+struct Rule {
+  python::Expression expression;
+  Span place;
+};
+
+/// What a job file and the command line can both say.
+struct Settings {
+  std::vector<Axis> space;  ///< If empty, the kernel's own `@autotune` configs.
+  std::vector<Rule> where;
+  Budget budget;
+  std::optional<std::string> strategy;
+  std::optional<uint64_t> seed;
+  Arguments globals;
+  Arguments pass_configs;
+};
+
+struct Job {
+  std::string kernel;  ///< `FILE.py` or `FILE.py:FUNCTION`.
+  std::vector<Arguments> problems = {Arguments()};
+  Settings settings;
+  runner::ProblemOptions data;
+
+  Span kernel_place;
+  std::map<std::string, Span> argument_places;  ///< Where the file first names each argument.
+};
+
+/// The job as it stands for `target`, with its paths made relative to the working folder.
+/// Throws Error for a fault in any part of the file, other targets' sections included.
+Job read_job(const std::string& path, const Target& target);
+
+/// The job under the command line's flags. `fixed` goes into every problem and pins the axes that it names; an axis of
+/// `flags` takes its name out of the problems; rules add up; every other flag replaces the job's value.
+Job with_flags(Job job, const Arguments& fixed, const Settings& flags);
+
+}  // namespace tw::tuner

@@ -1,0 +1,100 @@
+#include "tuner/lookup.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "compiler/source/error.h"
+#include "tuner/arguments.h"
+#include "tuner/identity.h"
+#include "tuner/json.h"
+#include "tuner/space.h"
+
+namespace tw::tuner {
+namespace {
+
+Arguments stored_arguments(const std::string& text) { return arguments_from_json(text, "arguments in the store"); }
+
+/// Spares generating code for most problems. Only integers tell: a type, say, has several spellings.
+bool sizes_differ(const Arguments& a, const Arguments& b) {
+  return std::ranges::any_of(a, [&](const auto& entry) {
+    const auto other = b.find(entry.first);
+    return other != b.end() && std::holds_alternative<int64_t>(entry.second.value) && other->second != entry.second;
+  });
+}
+
+/// `as_given` says that the trial's problem was spelled just as the query's is.
+std::optional<Winner> verify(const results::Trial& trial, bool as_given, const Query& query,
+                             const runner::Device& device) {
+  const Arguments config = stored_arguments(trial.config);
+  const Arguments arguments = merged(config, query.problem);
+  if (merged(query.problem, config) != arguments) return std::nullopt;
+  try {
+    const CompiledKernel compiled = device.generate(query.kernel, with_pass_configs(arguments, query.pass_configs));
+    if (code_hash(compiled) == trial.code) return Winner{config, trial, true};
+    if (as_given && compiled.traced.source == trial.source) return Winner{config, trial, false};
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // The config is another kernel's, or the kernel no longer takes it.
+  }
+}
+
+auto rank(const Winner& winner) {
+  return std::tuple(!winner.same_code, time_us(winner.trial.outcome), winner.trial.config);
+}
+
+std::string device_and_threads(const results::Problem& problem) {
+  if (problem.threads == 0) return problem.device;
+  return fmt::format("{} with --threads {}", problem.device, problem.threads);
+}
+
+std::string explain_miss(const results::Store& store, const std::vector<results::Problem>& stored,
+                         const results::Problem& wanted) {
+  if (stored.empty()) return fmt::format("no kernel named '{}' has been tuned", wanted.kernel);
+  if (std::ranges::count(stored, wanted) > 0) {
+    const std::vector<results::Trial> winners = store.winners(wanted);
+    if (winners.empty()) return "this problem was tuned, but no config won";
+    return fmt::format("the stored winner is of another '{}', or of this one before an edit; it was tuned from {}",
+                       wanted.kernel, winners[0].path);
+  }
+  std::set<std::string> devices;
+  std::set<std::string> problems;
+  for (const results::Problem& problem : stored) {
+    if (problem.arguments == wanted.arguments && problem.globals == wanted.globals) {
+      devices.insert(device_and_threads(problem));
+    }
+    std::string name = describe(stored_arguments(problem.arguments));
+    if (problem.globals != "{}") name += " with the globals " + describe(stored_arguments(problem.globals));
+    problems.insert(name);
+  }
+  if (!devices.empty()) {
+    return fmt::format("this problem was tuned on {}, but not on {}", fmt::join(devices, " and on "),
+                       device_and_threads(wanted));
+  }
+  constexpr ptrdiff_t kListed = 5;
+  const auto end = std::next(problems.begin(), std::min(kListed, std::ssize(problems)));
+  return fmt::format("this problem has no winner here; '{}' was tuned for {}{}", wanted.kernel,
+                     fmt::join(problems.begin(), end, "; "), end == problems.end() ? "" : "; and more");
+}
+
+}  // namespace
+
+Lookup look_up(const results::Store& store, const Query& query, const runner::Device& device) {
+  const results::Problem wanted =
+      stored_problem(query.kernel, with_pass_configs(query.problem, query.pass_configs), query.globals, device.info());
+  const std::vector<results::Problem> stored = store.problems(wanted.kernel);
+  std::optional<Winner> best;
+  for (const results::Problem& problem : stored) {
+    if (problem.device != wanted.device || problem.threads != wanted.threads) continue;
+    if (sizes_differ(query.problem, stored_arguments(problem.arguments))) continue;
+    for (const results::Trial& trial : store.winners(problem)) {
+      std::optional<Winner> winner = verify(trial, problem == wanted, query, device);
+      if (winner && (!best || rank(*winner) < rank(*best))) best = std::move(winner);
+    }
+  }
+  if (best) return {std::move(best), {}};
+  return {std::nullopt, explain_miss(store, stored, wanted)};
+}
+
+}  // namespace tw::tuner

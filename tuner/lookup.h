@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "results/store.h"
+#include "runner/device.h"
+
+namespace tw::tuner {
+
+using python::Arguments;
+
+struct Query {
+  language::Kernel kernel;
+  Arguments problem;
+  Arguments globals;
+  Arguments pass_configs;
+};
+
+struct Winner {
+  Arguments config;
+  results::Trial trial;
+  bool same_code = true;  ///< False if the kernel is as it was, but this compiler makes other code of it.
+};
+
+struct Lookup {
+  std::optional<Winner> winner;
+  std::string miss;  ///< Why there is none.
+};
+
+/// The fastest stored config of a problem on this device model and thread count. A trial counts if the kernel, as it is
+/// now, generates the trial's code for it. So paths, comments and the spelling of defaults do not matter; edits do.
+Lookup look_up(const results::Store& store, const Query& query, const runner::Device& device);
+
+}  // namespace tw::tuner

@@ -1,0 +1,142 @@
+#include "tuner/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/source/error.h"
+#include "tuner/arguments.h"
+#include "tuner/candidate.h"
+#include "tuner/identity.h"
+#include "tuner/proposals.h"
+
+namespace tw::tuner {
+namespace {
+
+// Planning only looks for one config that works, so it gives up far sooner than tuning does.
+constexpr uint64_t kRejectionsInPlanning = 10'000;
+constexpr int kReferenceAttempts = 64;
+constexpr int kSampledConfigs = 512;
+constexpr int kErrorsThatConvince = 128;
+
+language::Kernel open_kernel(const Job& job) {
+  try {
+    return language::Kernel(job.kernel, job.settings.globals);
+  } catch (const Error& error) {
+    if (error.span()) throw;
+    throw Error(job.kernel_place, error.cause(), error.hint());
+  }
+}
+
+Space space_of(const Job& job, const language::Kernel& kernel, const Target& target, const Arguments& problem) {
+  if (job.settings.space.empty()) {
+    const std::vector<Arguments> configs = own_configs(kernel, target, problem);
+    if (!configs.empty()) return Space::list(configs);
+  }
+  return Space::product(job.settings.space);
+}
+
+void require_known_rule_names(const Plan& plan) {
+  std::vector<std::string> known = plan.space.names();
+  for (const std::string& name : names_of(plan.problem)) known.push_back(name);
+  for (const Rule& rule : plan.settings.where) {
+    for (const std::string& name : rule.expression.free_names()) {
+      if (std::ranges::count(known, name) > 0) continue;
+      std::string hint = suggest(name, known);
+      if (hint.empty()) hint = fmt::format("a rule sees the problem and the space: {}", fmt::join(known, ", "));
+      throw Error(rule.place, fmt::format("unknown name '{}' in this rule", name), hint);
+    }
+  }
+}
+
+Arguments without_defaults(Arguments config, const language::Kernel& kernel, const Target& target) {
+  for (const language::Parameter& parameter : kernel.parameters(target)) {
+    if (parameter.has_default) config.erase(parameter.name);
+  }
+  for (const std::string& knob : knob_names()) config.erase(knob);
+  return config;
+}
+
+std::optional<Reference> try_reference(const Plan& plan, const Target& target, const Arguments& config) {
+  try {
+    return make_reference(plan, config, trace(plan.kernel, plan.arguments(config), target));
+  } catch (const std::exception&) {
+    return std::nullopt;  // If the space holds this config, its trial will say what is wrong.
+  }
+}
+
+std::optional<Reference> find_reference(const Plan& plan, const Target& target, runner::Interruption interruption) {
+  Proposals in_order(plan, "exhaustive", kRejectionsInPlanning);
+  std::optional<Arguments> config = in_order.next();
+  if (!config) return std::nullopt;
+  std::optional<Reference> reference = try_reference(plan, target, without_defaults(*config, plan.kernel, target));
+  for (int attempt = 0; !reference && config && attempt < kReferenceAttempts; ++attempt) {
+    interruption.throw_if_requested();
+    reference = try_reference(plan, target, *config);
+    if (!reference) config = in_order.next();
+  }
+  return reference;
+}
+
+/// Tells a fault of the input from a fault of some configs: it throws if configs meet Errors and none gets through.
+void require_some_code(const Plan& plan, const runner::Device& device, runner::Interruption interruption) {
+  Proposals sample(plan, plan.space.size() <= kErrorsThatConvince ? "exhaustive" : "random", kRejectionsInPlanning);
+  std::exception_ptr first_error;
+  int errors = 0;
+  for (int tried = 0; tried < kSampledConfigs; ++tried) {
+    interruption.throw_if_requested();
+    const std::optional<Arguments> config = sample.next();
+    if (!config) {
+      if (first_error && !sample.gave_up()) std::rethrow_exception(first_error);
+      return;
+    }
+    Candidate candidate = generate_candidate(plan, device, *config);
+    if (plan.reference) require_same_tensors(candidate, *plan.reference);
+    if (candidate.compiled) return;
+    if (!candidate.error) continue;
+    if (!first_error) first_error = candidate.error;
+    if (++errors == kErrorsThatConvince) std::rethrow_exception(first_error);
+  }
+}
+
+}  // namespace
+
+Arguments Plan::arguments(const Arguments& config) const {
+  return with_pass_configs(merged(problem, config), settings.pass_configs);
+}
+
+std::vector<Plan> make_plans(const Job& job, const runner::Device& device, runner::Interruption interruption) {
+  const Target& target = device.info().target;
+  const language::Kernel kernel = open_kernel(job);
+  std::vector<std::string> searched;
+  for (const Axis& axis : job.settings.space) searched.push_back(axis.name);
+  require_known_names(kernel, target, searched, job.argument_places);
+  const std::string data = data_hash(job.data);
+
+  std::vector<Plan> plans;
+  for (const Arguments& problem : job.problems) {
+    require_known_names(kernel, target, names_of(problem), job.argument_places);
+    Plan plan{kernel, problem, space_of(job, kernel, target, problem), job.settings, job.data, data, std::nullopt};
+    require_known_rule_names(plan);
+    plan.reference = find_reference(plan, target, interruption);
+    require_some_code(plan, device, interruption);
+    plans.push_back(std::move(plan));
+  }
+  return plans;
+}
+
+Reference make_reference(const Plan& plan, const Arguments& config, const language::TracedKernel& traced) {
+  return {config, answer_hash(traced.module, plan.data_hash), traced.source,
+          tensors::parameters_of(traced.module.functions.front())};
+}
+
+std::string strategy_of(const Plan& plan) {
+  // Without a budget, a space past this size will probably be cut short by Ctrl-C.
+  constexpr int64_t kFinishable = 1000;
+  const Budget& budget = plan.settings.budget;
+  const bool covered =
+      !budget.seconds && std::cmp_less_equal(plan.space.size(), budget.candidates.value_or(kFinishable));
+  return plan.settings.strategy.value_or(covered ? "exhaustive" : "random");
+}
+
+}  // namespace tw::tuner

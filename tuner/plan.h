@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/device.h"
+#include "tuner/job.h"
+
+namespace tw::tuner {
+
+/// The config that a problem's answer is made with.
+struct Reference {
+  Arguments config;    ///< It leaves out the names that take the kernel's defaults.
+  std::string answer;  ///< The answer's hash.
+  std::string source;
+  std::vector<tensors::Parameter> params;
+};
+
+/// One problem of a job, ready to tune.
+struct Plan {
+  language::Kernel kernel;
+  Arguments problem;
+  Space space;
+  Settings settings;
+  runner::ProblemOptions data;
+  std::string data_hash;
+  /// The kernel's defaults; else the first config that the rules and the kernel accept, if one is soon found.
+  std::optional<Reference> reference;
+
+  /// What the compiler takes for a config.
+  Arguments arguments(const Arguments& config) const;
+};
+
+/// A plan for each problem. Nothing is built or run. Throws Error for bad input, which includes an Error that leaves
+/// no config to run: in a large space, that is judged from a sample.
+std::vector<Plan> make_plans(const Job& job, const runner::Device& device, runner::Interruption interruption = {});
+
+Reference make_reference(const Plan& plan, const Arguments& config, const language::TracedKernel& traced);
+
+/// The job's strategy; else exhaustive where the budget covers the space, and random where it may not.
+std::string strategy_of(const Plan& plan);
+
+}  // namespace tw::tuner

@@ -1,0 +1,57 @@
+#include "tuner/referee.h"
+
+#include <fmt/format.h>
+
+#include "tuner/agreement.h"
+
+namespace tw::tuner {
+namespace {
+
+results::Status stored_status(runner::Status status) {
+  switch (status) {
+    case runner::Status::Ok: return results::Status::Ok;
+    case runner::Status::Wrong: return results::Status::Wrong;
+    case runner::Status::Crashed: return results::Status::Crashed;
+    case runner::Status::Timeout: return results::Status::Timeout;
+  }
+  throw std::logic_error("unknown status");
+}
+
+}  // namespace
+
+Referee::Referee(const Plan& plan, const Reference& reference, const runner::Device& device,
+                 const runner::DeviceOptions& options)
+    : device_(device),
+      problem_(runner::prepare_problem(plan.kernel, plan.arguments(reference.config), device.info().target, plan.data,
+                                       options)),
+      bench_(device, problem_),
+      answer_{.key = reference.answer,
+              .basis = std::string(check::to_string(problem_.answer.basis)),
+              .warnings = fmt::format("{}", fmt::join(problem_.answer.warnings, "\n")),
+              .flops = problem_.flops.value_or(0)} {}
+
+results::Outcome Referee::check(const runner::Program& program) { return to_record(bench_.check(program), program); }
+
+results::Outcome Referee::measure(const runner::Program& program, std::optional<double> best_us) {
+  return to_record(bench_.measure(program, best_us), program);
+}
+
+results::Outcome Referee::to_record(const runner::Outcome& outcome, const runner::Program& program) const {
+  results::Outcome record{.status = stored_status(outcome.status),
+                          .message = outcome.message,
+                          .answer = answer_,
+                          .toolchain = device_.toolchain_identity(),
+                          .timing = device_.info().timing_method};
+  if (!outcome.samples_us.empty()) record.rounds_us = {outcome.samples_us};
+  if (outcome.status == runner::Status::Wrong) record.reason = "stray write";
+  if (!outcome.mismatch) return record;
+
+  record.reason = "output " + outcome.mismatch->tensor;
+  for (const check::AnswerTensor& output : problem_.answer.outputs) {
+    if (output.values.spec().name != outcome.mismatch->tensor) continue;
+    record.mismatch = encode_mismatch(*outcome.mismatch, output.tolerance_for(program.uses_tf32));
+  }
+  return record;
+}
+
+}  // namespace tw::tuner

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "results/records.h"
+#include "runner/bench.h"
+#include "tuner/plan.h"
+
+namespace tw::tuner {
+
+/// Holds a problem's tensors and answer, runs programs against them, and words what happened for the store.
+class Referee {
+ public:
+  /// Makes the answer, which may take seconds. Throws Error and Interrupted, as do the methods.
+  Referee(const Plan& plan, const Reference& reference, const runner::Device& device,
+          const runner::DeviceOptions& options);
+
+  // The outcomes have no key.
+  results::Outcome check(const runner::Program& program);
+  results::Outcome measure(const runner::Program& program, std::optional<double> best_us);
+
+ private:
+  results::Outcome to_record(const runner::Outcome& outcome, const runner::Program& program) const;
+
+  const runner::Device& device_;
+  runner::Problem problem_;
+  runner::Bench bench_;
+  results::Answer answer_;
+};
+
+}  // namespace tw::tuner

@@ -1,0 +1,95 @@
+#include "tuner/scoreboard.h"
+
+#include <algorithm>
+
+#include "tuner/agreement.h"
+#include "tuner/json.h"
+
+namespace tw::tuner {
+
+using results::Status;
+
+namespace {
+
+void tally(Failures& group, const Arguments& config, const results::Outcome& outcome) {
+  if (group.count == 0) group = {outcome.status, outcome.reason, 0, config, outcome.message};
+  ++group.count;
+}
+
+}  // namespace
+
+void Scoreboard::add(const Arguments& config, const results::Trial& trial, bool reused) {
+  const results::Outcome& outcome = trial.outcome;
+  ++counts_[outcome.status];
+  if (reused) ++reused_;
+  if (trial.code.empty()) {
+    tally(unbuilt_[{outcome.status, outcome.reason}], config, outcome);
+    return;
+  }
+  Built& built = built_[outcome.key];
+  built.outcome = outcome;
+  built.configs.push_back(config);
+  if (!outcome.answer.key.empty()) answer_ = outcome.answer;
+  if (const auto time = time_us(outcome)) best_us_ = std::min(*time, best_us_.value_or(*time));
+}
+
+void Scoreboard::revise(const results::Outcome& outcome) {
+  Built& built = built_.at(outcome.key);
+  counts_[built.outcome.status] -= std::ssize(built.configs);
+  counts_[outcome.status] += std::ssize(built.configs);
+  built.outcome = outcome;
+}
+
+const results::Outcome* Scoreboard::find(const std::string& key) const {
+  const auto built = built_.find(key);
+  return built == built_.end() ? nullptr : &built->second.outcome;
+}
+
+int64_t Scoreboard::count(Status status) const { return counts_.contains(status) ? counts_.at(status) : 0; }
+
+int64_t Scoreboard::total() const {
+  int64_t sum = 0;
+  for (const auto& [status, count] : counts_) sum += count;
+  return sum;
+}
+
+std::vector<Standing> Scoreboard::ranking() const {
+  std::vector<Standing> ranking;
+  for (const auto& [key, built] : built_) {
+    const auto time = time_us(built.outcome);
+    if (!time) continue;
+    for (const Arguments& config : built.configs) ranking.push_back({config, key, *time, *spread(built.outcome)});
+  }
+  std::ranges::sort(ranking, [](const Standing& a, const Standing& b) {
+    if (a.time_us != b.time_us) return a.time_us < b.time_us;
+    return to_json(to_literal(a.config)) < to_json(to_literal(b.config));
+  });
+  return ranking;
+}
+
+std::vector<Failures> Scoreboard::failures() const {
+  std::map<Cause, Failures> groups = unbuilt_;
+  for (const auto& [key, built] : built_) {
+    const results::Outcome& outcome = built.outcome;
+    if (outcome.status == Status::Ok) continue;
+    for (const Arguments& config : built.configs) tally(groups[{outcome.status, outcome.reason}], config, outcome);
+  }
+  std::vector<Failures> sorted;
+  sorted.reserve(groups.size());
+  for (auto& [cause, group] : groups) sorted.push_back(std::move(group));
+  std::ranges::stable_sort(sorted, {}, [](const Failures& group) { return std::pair(group.status, -group.count); });
+  return sorted;
+}
+
+std::optional<int64_t> Scoreboard::dissenters() const {
+  std::vector<std::string> mismatches;
+  for (const auto& [key, built] : built_) {
+    if (built.outcome.mismatch.empty()) continue;
+    mismatches.insert(mismatches.end(), built.configs.size(), built.outcome.mismatch);
+  }
+  const int64_t agreeing = largest_agreement(mismatches);
+  const bool most = agreeing >= 2 && 2 * agreeing > count(Status::Ok) + count(Status::Wrong);
+  return most ? std::optional(agreeing) : std::nullopt;
+}
+
+}  // namespace tw::tuner

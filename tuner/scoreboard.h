@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/records.h"
+#include "tuner/space.h"
+
+namespace tw::tuner {
+
+/// A config that was timed.
+struct Standing {
+  Arguments config;
+  std::string key;  ///< Its outcome's.
+  double time_us = 0;
+  double spread = 0;
+};
+
+/// The configs that failed for one cause.
+struct Failures {
+  results::Status status = results::Status::Wrong;
+  std::string reason;
+  int64_t count = 0;
+  Arguments example;
+  std::string message;  ///< The example's.
+};
+
+/// The trials of one run on one problem. Of those that were never built, it keeps only a count and an example.
+class Scoreboard {
+ public:
+  void add(const Arguments& config, const results::Trial& trial, bool reused);
+  /// Replaces the outcome of that key, for every config that shares it.
+  void revise(const results::Outcome& outcome);
+
+  /// Null unless a trial with code has that key.
+  const results::Outcome* find(const std::string& key) const;
+
+  int64_t count(results::Status status) const;
+  int64_t total() const;
+  int64_t reused() const { return reused_; }
+  /// The least time that any trial has had.
+  std::optional<double> best_us() const { return best_us_; }
+  /// What the trials were compared with; empty if none ran.
+  const results::Answer& answer() const { return answer_; }
+
+  /// Fastest first, with ties in the store's order.
+  std::vector<Standing> ranking() const;
+  /// By status, and the commonest first.
+  std::vector<Failures> failures() const;
+  /// How many configs agree with each other and not with the answer, if they are most of those that gave a result.
+  std::optional<int64_t> dissenters() const;
+
+ private:
+  using Cause = std::pair<results::Status, std::string>;
+  struct Built {
+    results::Outcome outcome;
+    std::vector<Arguments> configs;
+  };
+
+  std::map<std::string, Built> built_;
+  std::map<Cause, Failures> unbuilt_;
+  std::map<results::Status, int64_t> counts_;
+  int64_t reused_ = 0;
+  std::optional<double> best_us_;
+  results::Answer answer_;
+};
+
+}  // namespace tw::tuner

@@ -1,0 +1,75 @@
+#include "tuner/space.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "compiler/source/error.h"
+
+namespace tw::tuner {
+
+Space Space::product(const std::vector<Axis>& axes) {
+  Space space;
+  for (const Axis& axis : axes) {
+    std::vector<Arguments> choices;
+    choices.reserve(axis.values.size());
+    for (const Literal& value : axis.values) choices.push_back({{axis.name, value}});
+    space.add_dimension(choices);
+  }
+  return space;
+}
+
+Space Space::list(const std::vector<Arguments>& configs) {
+  Space space;
+  space.add_dimension(configs);
+  return space;
+}
+
+void Space::add_dimension(const std::vector<Arguments>& choices) {
+  constexpr uint64_t kMaxSize = uint64_t{1} << 62;
+  std::set<std::string> seen;
+  std::vector<Arguments>& distinct = dimensions_.emplace_back();
+  for (const Arguments& choice : choices) {
+    if (seen.insert(describe(choice)).second) distinct.push_back(choice);
+  }
+  if (size_ > kMaxSize / distinct.size()) throw Error({}, "the space has more than the limit of 2^62 configs");
+  size_ *= distinct.size();
+}
+
+Arguments Space::at(uint64_t index) const {
+  Arguments config;
+  for (auto choices = dimensions_.rbegin(); choices != dimensions_.rend(); ++choices) {
+    const Arguments& choice = (*choices)[index % choices->size()];
+    config.insert(choice.begin(), choice.end());
+    index /= choices->size();
+  }
+  return config;
+}
+
+std::vector<std::string> Space::names() const {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const auto& choices : dimensions_) {
+    for (const Arguments& choice : choices) {
+      for (const auto& [name, value] : choice) {
+        if (seen.insert(name).second) names.push_back(name);
+      }
+    }
+  }
+  return names;
+}
+
+Arguments merged(Arguments base, const Arguments& changes) {
+  for (const auto& [name, value] : changes) base[name] = value;
+  return base;
+}
+
+std::string describe(const Arguments& arguments) {
+  std::string text;
+  for (const auto& [name, value] : arguments) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, python::repr(value));
+  }
+  return text;
+}
+
+}  // namespace tw::tuner

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/python/literal.h"
+
+namespace tw::tuner {
+
+using python::Arguments;
+using python::Literal;
+
+/// A searched argument.
+struct Axis {
+  std::string name;
+  std::vector<Literal> values;  ///< Not empty.
+};
+
+/// The configs of one problem, by number. A product is never listed, so its size costs nothing.
+class Space {
+ public:
+  /// The product of the axes, the last varying fastest; with no axes, the one empty config. Repeated values count once.
+  /// Throws Error past 2^62 configs.
+  static Space product(const std::vector<Axis>& axes);
+  /// Repeated configs count once. `configs` is not empty.
+  static Space list(const std::vector<Arguments>& configs);
+
+  uint64_t size() const { return size_; }
+  Arguments at(uint64_t index) const;
+  /// Every name that some config sets, in the order of the axes.
+  std::vector<std::string> names() const;
+
+ private:
+  void add_dimension(const std::vector<Arguments>& choices);
+
+  std::vector<std::vector<Arguments>> dimensions_;  ///< A config is the union of one choice from each.
+  uint64_t size_ = 1;
+};
+
+/// `base` with the names of `changes` set too.
+Arguments merged(Arguments base, const Arguments& changes);
+
+/// "block_M=64 dtype='float16'".
+std::string describe(const Arguments& arguments);
+
+}  // namespace tw::tuner

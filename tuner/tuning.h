@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "results/store.h"
+#include "tuner/plan.h"
+#include "tuner/scoreboard.h"
+
+namespace tw::tuner {
+
+/// Hears how a run is going, on the thread that started it.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  /// Something slow that is not a trial begins, such as "making the reference answer".
+  virtual void on_stage(const std::string& stage) = 0;
+  /// `board` already counts this trial.
+  virtual void on_trial(const Arguments& config, const results::Outcome& outcome, bool reused,
+                        const Scoreboard& board) = 0;
+};
+
+struct TuningOptions {
+  bool timed = true;                ///< Else candidates are only checked.
+  int jobs = 1;                     ///< Compilers at once.
+  results::Store* store = nullptr;  ///< If null, nothing is reused or kept.
+  runner::DeviceOptions device;     ///< As the device was opened. Its interruption ends the run early.
+};
+
+enum class Ending {
+  Complete,    ///< Every config that satisfies the rules was tried.
+  Candidates,  ///< The budget's.
+  Seconds,     ///< The budget's.
+  Rejected,    ///< The rules rejected too many configs in a row.
+  Pruned,      ///< Too many configs in a row were pruned.
+  Interrupted,
+};
+
+struct TuningResult {
+  Scoreboard board;
+  Ending ending = Ending::Complete;
+  Arguments reference_config;
+  /// Set if that many configs, most of them, agree with each other and not with a self-made answer.
+  std::optional<int64_t> dissenters;
+  std::vector<Standing> ranking;  ///< The winner first; empty if there is none.
+};
+
+/// Compiles, checks and times the plan's configs within its budget, and commits each trial as it finishes.
+/// Throws Error if the answer cannot be made or the machine is at fault, and StoreError.
+TuningResult tune(Plan plan, const runner::Device& device, const TuningOptions& options, Listener& listener);
+
+}  // namespace tw::tuner
