@@ -14,9 +14,6 @@ foreach(library tensors reference check)
   target_compile_options(tilewright_${library} PRIVATE -O2 -ftree-vectorize)
 endforeach()
 
-if(NOT TARGET tilewright_compile)
-  return()
-endif()
 find_package(nlohmann_json REQUIRED)
 tilewright_library(runner runner USES tilewright_compile tilewright_check tilewright_toolchain
                    PRIVATE nlohmann_json::nlohmann_json)

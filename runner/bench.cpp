@@ -12,9 +12,9 @@ namespace {
 
 /// Ten seconds, and the time that a poor candidate would take over the problem's operations and bytes.
 double default_timeout(const Device& device, const Problem& problem) {
-  const double flops_per_second = device.info().target.is_cuda()        ? 1e11
-                                  : device.info().timing_method.empty() ? 1e8
-                                                                        : 1e9;
+  double flops_per_second = 1e9;
+  if (device.info().target.is_cuda()) flops_per_second = 1e11;
+  if (device.info().timing_method.empty()) flops_per_second = 1e8;  // It interprets.
   double seconds = 10 + static_cast<double>(problem.flops.value_or(0)) / flops_per_second;
   for (const tensors::Parameter& param : problem.params) seconds += static_cast<double>(param.spec.bytes()) / 1e8;
   return seconds;

@@ -14,25 +14,9 @@
 namespace tw::runner {
 namespace {
 
-/// A GPU that the driver has. `obstacle` says why we cannot use it, and is empty if we can.
-struct Gpu {
-  DeviceInfo info;
-  std::string obstacle;
-};
-
 /// In the driver's order. Throws Error, saying why, if there is none.
 std::vector<Gpu> find_gpus(const DeviceOptions& options) {
-  std::vector<Gpu> gpus;
-  for (DeviceInfo& info : WorkerProcess(options, {}).require({.kind = Request::Kind::ListGpus}).gpus) {
-    Gpu& gpu = gpus.emplace_back(Gpu{std::move(info)});
-    try {
-      gpu.info.target.name = cuda_target(gpu.info.target.capability).name;
-      toolchain::open_toolchain(gpu.info.target);
-    } catch (const Error& error) {
-      gpu.obstacle = fmt::format("{} ({}): {}", gpu.info.name, gpu.info.model, error.cause());
-      if (!error.hint().empty()) gpu.obstacle += "; " + error.hint();
-    }
-  }
+  std::vector<Gpu> gpus = WorkerProcess(options, {}).require({.kind = Request::Kind::ListGpus}).gpus;
   if (gpus.empty()) throw Error({}, "the NVIDIA driver has no GPU");
   return gpus;
 }

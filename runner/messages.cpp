@@ -27,6 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, steps)
 namespace tw::runner {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, model, driver, target, timing_method)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, info, obstacle)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, device, ordinal, params, image, recipe, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, message, hint, samples_us, gpus)
 

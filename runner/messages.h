@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "runner/cuda/gpus.h"
 #include "runner/device.h"
 
 // What passes between a worker and the process that started it. Both are one build, so the encoding is private.
@@ -37,7 +38,7 @@ struct Reply {
   std::string message;
   std::string hint;
   std::vector<double> samples_us;
-  std::vector<DeviceInfo> gpus;
+  std::vector<Gpu> gpus;
 };
 
 /// Each returns false or nothing if the other end is gone. A `receive` blocks until the message is whole.

@@ -12,13 +12,13 @@ namespace {
 
 Target query_target(const launch::Driver& driver, CUdevice device) {
   const auto attribute = [&](CUdevice_attribute which) { return driver.attribute(device, which); };
-  return {.kind = Target::Kind::Cuda,
-          .processors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-          .capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-          .max_shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-          .max_threads = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-          .registers_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK)};
+  Target target = cuda_target(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                              attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  target.processors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  target.max_shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  target.max_threads = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  target.registers_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
+  return target;
 }
 
 std::string query_timing_method() {
@@ -32,23 +32,30 @@ std::string query_timing_method() {
 
 }  // namespace
 
-std::vector<DeviceInfo> query_gpus() {
+std::vector<Gpu> query_gpus() {
   const launch::Driver driver;
   int count = 0;
   driver.require(driver.cuDeviceGetCount(&count), "counting the GPUs");
   const std::string timing_method = query_timing_method();
 
-  std::vector<DeviceInfo> gpus;
+  std::vector<Gpu> gpus;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     CUdevice device = 0;
     driver.require(driver.cuDeviceGet(&device, ordinal), "finding the GPU");
     std::array<char, 256> model{};
     driver.require(driver.cuDeviceGetName(model.data(), model.size() - 1, device), "reading the GPU's name");
-    gpus.push_back({.name = fmt::format("cuda:{}", ordinal),
-                    .model = model.data(),
-                    .driver = fmt::format("CUDA {}.{}", driver.version / 1000, driver.version % 1000 / 10),
-                    .target = query_target(driver, device),
-                    .timing_method = timing_method});
+    Gpu& gpu = gpus.emplace_back();
+    gpu.info = {.name = fmt::format("cuda:{}", ordinal),
+                .model = model.data(),
+                .driver = fmt::format("CUDA {}.{}", driver.version / 1000, driver.version % 1000 / 10),
+                .timing_method = timing_method};
+    try {
+      gpu.info.target = query_target(driver, device);
+      toolchain::open_toolchain(gpu.info.target);
+    } catch (const Error& error) {
+      gpu.obstacle = fmt::format("{} ({}): {}", gpu.info.name, gpu.info.model, error.cause());
+      if (!error.hint().empty()) gpu.obstacle += "; " + error.hint();
+    }
   }
   return gpus;
 }

@@ -18,6 +18,7 @@
 #include "runner/device.h"
 #include "runner/launch/cuda/cuda_kernel.h"
 #include "runner/tensors/elements.h"
+#include "runner/tensors/fill.h"
 #include "runner/worker.h"
 #include "tests/benchmarks/cublaslt_gemm.h"
 
@@ -132,9 +133,10 @@ class Contest {
     return choices[std::ranges::min_element(times, {}, median) - times.begin()];
   }
 
-  tensors::Tensor product_of(const Workload& workload) {
+  /// Each `seed` starts C differently, so two products cannot agree by both being left unwritten.
+  tensors::Tensor product_of(const Workload& workload, uint64_t seed) {
     tensors::Tensor product(matrices_[2]);
-    tensors::fill_initial(product.view(), tensors::Role::Output, 0);
+    tensors::fill_random(product.view(), seed);
     memory_[2].upload(product.view().data);
     workload.launch();
     gpu_.stream.synchronize();
@@ -146,7 +148,7 @@ class Contest {
   void compare_products(bool uses_tf32) {
     const double rounding = std::max(tensors::unit_roundoff(matrices_[2].type), uses_tf32 ? 0x1p-11 : 0x1p-16);
     const check::Tolerance tolerance{.rtol = 4 * rounding, .atol = 3 * rounding * std::sqrt(depth())};
-    if (const auto mismatch = check::compare(product_of(ours_).view(), product_of(baseline_).view(), tolerance)) {
+    if (const auto mismatch = check::compare(product_of(ours_, 1).view(), product_of(baseline_, 2).view(), tolerance)) {
       throw Error({}, "the product differs from cuBLASLt's: " + mismatch->message);
     }
   }
