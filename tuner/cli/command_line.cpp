@@ -211,7 +211,7 @@ std::string help(const CLI::App& app, const Command& command) {
     text += "KERNEL is FILE.py:FUNCTION, or FILE.py where the file holds one kernel.\n";
   if (&command == kCommands.data()) {
     text += "\nCommands, each with its own --help:\n";
-    for (const Command& other : kCommands) text += fmt::format("  {:<26}{}\n", usage(other), other.summary);
+    for (const Command& other : kCommands) text += fmt::format("  {:<32}{}\n", usage(other), other.summary);
   }
   text += "\nFlags:\n";
   for (const CLI::Option* option : app.get_options()) {
