@@ -34,3 +34,5 @@ tilewright_test(tuner tuner tilewright_tuner nlohmann_json::nlohmann_json)
 add_dependencies(test_tuner tune)
 set_source_files_properties(tuner/program_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             TILEWRIGHT_TUNE_PROGRAM="$<TARGET_FILE:tune>")
+tilewright_test(ir compiler/ir tilewright_ir)
+tilewright_test(lowering compiler/lowering tilewright_runner)

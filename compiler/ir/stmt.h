@@ -130,8 +130,8 @@ struct Raster {
 struct Launch {
   static constexpr std::string_view kind = "Launch";
   std::vector<Expr> block_vars;  ///< 1 to 3 int32 variables, x first.
-  std::vector<Expr> grid;
-  Expr thread_var;  ///< An int32: the thread's flat index in its block.
+  std::vector<Expr> grid;        ///< Fewer than 2^31 blocks in all.
+  Expr thread_var;               ///< An int32: the thread's flat index in its block.
   int64_t threads = 128;
   Stmt body;
   Raster raster;

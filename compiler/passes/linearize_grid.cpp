@@ -1,9 +1,7 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "compiler/ir/integer.h"
 #include "compiler/passes/passes.h"
-#include "compiler/source/error.h"
 #include "compiler/tile/analyzer.h"
 
 namespace tw::passes {
@@ -25,13 +23,10 @@ std::pair<ir::Expr, ir::Expr> in_panels(const ir::Expr& block, int64_t length, i
 ir::Launch linearize_grid(ir::Launch launch, const Context& context) {
   const Span span = launch.thread_var->span;
   std::vector<int64_t> grid(3, 1);
-  int64_t blocks = 1;
   for (size_t axis = 0; axis < launch.grid.size(); ++axis) {
     grid[axis] = std::max<int64_t>(as_int(launch.grid[axis]).value(), 0);
-    if (__builtin_mul_overflow(blocks, grid[axis], &blocks) || blocks > INT32_MAX) {
-      throw Unfit(span, "grid size", fmt::format("the grid has more than {} blocks", INT32_MAX));
-    }
   }
+  const int64_t blocks = ir::product(grid);
   const ir::Expr block = ir::variable("block", ir::kInt32, span);
   std::vector<ir::Stmt> stmts;
   if (blocks > 0) {

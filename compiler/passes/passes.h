@@ -35,7 +35,7 @@ ir::Launch flatten_buffers(ir::Launch launch, const Context& context);
 /// Throws Unfit if they need more than the target has.
 ir::Launch plan_memory(ir::Launch launch, const Context& context);
 
-/// Makes the grid one-dimensional, in the order of the launch's raster. Throws Unfit if it has 2^31 blocks or more.
+/// Makes the grid one-dimensional, in the order of the launch's raster.
 ir::Launch linearize_grid(ir::Launch launch, const Context& context);
 
 /// Spells floor division and its remainder with shifts, masks and C's division.

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "compiler/compile/compile.h"
+#include "tests/support/tensor_values.h"
+
+namespace tw::test {
+
+/// Arguments from text such as "M=64 dtype=float16".
+language::Arguments arguments(std::string_view text);
+
+/// Compiles, and verifies the IR before and after every pass.
+CompiledKernel compile_verified(const std::string& kernel, std::string_view argument_text, CompileOptions options);
+
+/// The vector widths that this machine can run.
+std::vector<Target> cpu_targets();
+
+/// A kernel's tensors. Inputs are small random integers, whose sums and products are exact in every type.
+class KernelRun {
+ public:
+  explicit KernelRun(CompiledKernel kernel, unsigned seed = 0);
+
+  /// Runs the generated code: natively, or for CUDA in the simulation. Throws if it writes outside its tensors.
+  void run(const Target& target);
+  void interpret();
+
+  const std::vector<tensors::TensorView>& tensors() const { return views_; }
+  Numbers values(size_t param) const { return numbers_in(views_.at(param)); }
+
+ private:
+  CompiledKernel kernel_;
+  std::vector<tensors::Tensor> memory_;  ///< Each holds a tensor between two margins.
+  std::vector<tensors::TensorView> views_;
+};
+
+inline const std::string kNoDifference = "no difference";
+
+/// The first value that is off by more than `tolerance`, relative to 1 or to its size.
+std::string difference(const Numbers& actual, const Numbers& expected, double tolerance = 0);
+
+}  // namespace tw::test
