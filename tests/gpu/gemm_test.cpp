@@ -55,7 +55,9 @@ void check_against_triple_loop(const Program& program, std::mt19937& random) {
   const std::vector<double> b = fill_with_integers(views.at(1), random);
   const tensors::TensorView& c = views.at(2);
   tensors::fill_initial(c, tensors::Role::Output, 0);
-  CHECK(run_once(gpu(), program, views, 10).message == std::string());
+  const Outcome outcome = run_once(gpu(), program, views, 10);
+  INFO(outcome.message);
+  CHECK(outcome.ok());
 
   const int64_t columns = c.spec.shape[1];
   const int64_t depth = views[0].spec.shape[1];

@@ -26,7 +26,7 @@ std::string kernel_computing(const std::string& expression) {
 
 /// A compiler that leaves a temporary file, starts a child, notes the child's id in `folder`, and never ends.
 std::string write_hanging_compiler(const ScratchFolder& folder) {
-  const std::string path = folder.write("hanging c++", R"(#!/bin/sh
+  std::string path = folder.write("hanging c++", R"(#!/bin/sh
     [ "$1" = --version ] && echo hanging 1.0 && exit
     touch "$TMPDIR/half-written.o"
     sleep 60 &
