@@ -4,6 +4,8 @@
 
 namespace tw::python {
 
+bool Literal::operator==(const Literal&) const = default;
+
 std::string repr(const Literal& literal) {
   if (const auto* flag = std::get_if<bool>(&literal.value)) return *flag ? "True" : "False";
   if (const auto* number = std::get_if<int64_t>(&literal.value)) return std::to_string(*number);

@@ -18,8 +18,13 @@ struct Literal {
 
   std::variant<None, bool, int64_t, double, std::string, List, Dict> value;
 
-  bool operator==(const Literal&) const = default;
+  bool operator==(const Literal&) const;
 };
+
+#if defined(__clang__) && __cpp_lib_variant >= 202106L
+// Clang must instantiate the variant's destructor before the pair in Dict, or it finds that pair incomplete.
+static_assert([] { return Literal{}.value.index(); }() == 0);
+#endif
 
 using Arguments = std::map<std::string, Literal>;
 
