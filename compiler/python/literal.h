@@ -21,7 +21,7 @@ struct Literal {
   bool operator==(const Literal&) const;
 };
 
-#if defined(__clang__) && __cpp_lib_variant >= 202106L
+#if defined(__clang__) && _GLIBCXX_RELEASE >= 12
 // Clang must instantiate the variant's destructor before the pair in Dict, or it finds that pair incomplete.
 static_assert([] { return Literal{}.value.index(); }() == 0);
 #endif
