@@ -21,7 +21,8 @@ ir::Stmt prefetch_share(const tile::Prefetch& prefetch, const ir::Expr& step, in
         indices[axis] + (axis == 0 ? rest : rest % lines[axis]) * (axis + 1 == indices.size() ? line_length : 1);
     rest = rest / lines[axis];
   }
-  const ir::Expr wanted = both(less(line, ir::product(lines)), in_bounds(region.buffer, indices));
+  // A line outside the tensor needs no check, since a prefetch never faults.
+  const ir::Expr wanted = less(line, ir::product(lines));
   const ir::Stmt touch = ir::call_statement("tw_prefetch", {address(region.buffer, indices, span)}, span);
   return guarded(prefetch.condition, loop(var, share, guarded(wanted, touch)));
 }

@@ -4,7 +4,30 @@
 namespace tw::cuda {
 namespace {
 
+/// Moves a condition around nothing but copies into their predicates. With no branch in the way, the assembler can put
+/// the copies among the tensor-core instructions.
+ir::Stmt predicate(const ir::If& branch, const ir::Stmt& stmt) {
+  bool only_copies = !branch.otherwise;
+  for_each_stmt(branch.then, [&](const ir::Stmt& part) {
+    only_copies = only_copies && (part.as<ir::Seq>() || part.as<ir::For>() || part.as<ir::Evaluate>());
+  });
+  // A load, or a division by a variable, may be safe only under the condition.
+  for_each_expr(branch.then, [&](const ir::Expr& part) {
+    const bool divides = part->op == ir::Op::FloorDiv || part->op == ir::Op::FloorMod || part->op == ir::Op::Div ||
+                         part->op == ir::Op::Mod;
+    only_copies = only_copies && part->op != ir::Op::Load && (!divides || as_int(part->args[1]));
+  });
+  if (!only_copies) return stmt;
+  return rewrite_exprs(branch.then, [&](const ir::Expr& expr) {
+    if (!expr->name.starts_with("tw_cp_async<")) return expr;
+    std::vector<ir::Expr> args = expr->args;
+    args.back() = both(branch.condition, args.back());
+    return with_args(expr, std::move(args));
+  });
+}
+
 ir::Stmt make_asynchronous(const ir::Stmt& stmt) {
+  if (const auto* branch = stmt.as<ir::If>()) return predicate(*branch, stmt);
   const auto* store = stmt.as<ir::Store>();
   if (store == nullptr || store->value->type.bytes() < 4) return stmt;
   const Span& span = stmt.span();
@@ -14,11 +37,12 @@ ir::Stmt make_asynchronous(const ir::Stmt& stmt) {
   if (source->op != ir::Op::Load || source->buffer->scope != ir::Scope::Global) return stmt;
 
   // Out of bounds, the instruction reads no byte and writes zeros, but its address should still be a valid one.
-  const ir::Expr inside = is_guarded ? value->args[0] : ir::int_constant(1, ir::kBool, span);
+  const ir::Expr always = ir::int_constant(1, ir::kBool, span);
+  const ir::Expr inside = is_guarded ? value->args[0] : always;
   const ir::Expr offset = select(inside, source->args[0], constant(0, source->args[0]->type, span));
-  std::vector<ir::Expr> args = {address(store->buffer, store->indices, span), address(source->buffer, {offset}, span)};
-  if (is_guarded) args.push_back(inside);
-  return ir::call_statement("tw_cp_async<" + std::to_string(value->type.bytes()) + ">", std::move(args), span);
+  return ir::call_statement(
+      "tw_cp_async<" + std::to_string(value->type.bytes()) + ">",
+      {address(store->buffer, store->indices, span), address(source->buffer, {offset}, span), inside, always}, span);
 }
 
 }  // namespace

@@ -13,14 +13,15 @@ namespace {
 const std::map<std::string, std::string_view> kFixedFunctions = {
     {"tw_barrier", "__device__ __forceinline__ void tw_barrier() { __syncthreads(); }\n"},
     {"tw_cp_async",
-     R"(template <int N> __device__ __forceinline__ void tw_cp_async(void* to, const void* from, bool inside = true) {
+     R"(// If `wanted`, starts to copy N bytes, or to write N zeros where the source is not `inside` its tensor.
+template <int N> __device__ __forceinline__ void tw_cp_async(void* to, const void* from, bool inside, bool wanted) {
   const unsigned address = (unsigned)__cvta_generic_to_shared(to);
   if constexpr (N == 16) {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], %2, %3;"
-                 :: "r"(address), "l"(from), "n"(N), "r"(inside ? N : 0) : "memory");
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %4, 0; @p cp.async.cg.shared.global.L2::128B [%0], [%1], %2, %3; }"
+                 :: "r"(address), "l"(from), "n"(N), "r"(inside ? N : 0), "r"((int)wanted) : "memory");
   } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
-                 :: "r"(address), "l"(from), "n"(N), "r"(inside ? N : 0) : "memory");
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %4, 0; @p cp.async.ca.shared.global [%0], [%1], %2, %3; }"
+                 :: "r"(address), "l"(from), "n"(N), "r"(inside ? N : 0), "r"((int)wanted) : "memory");
   }
 }
 )"},

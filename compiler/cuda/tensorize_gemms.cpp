@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "compiler/cuda/gemm_plan.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/ir/analyzer.h"
@@ -18,7 +20,8 @@ class GemmLowering {
   GemmLowering(const GemmPlan& plan, Expr thread, const Context& context, Span span)
       : plan_(plan), thread_(std::move(thread)), context_(context), span_(std::move(span)) {}
 
-  Stmt lower(const tile::Gemm& gemm) {
+  /// `beside` runs once, between the first loads and the first products.
+  Stmt lower(const tile::Gemm& gemm, const Stmt& beside) {
     const int64_t depth = plan_.instruction->extent(2);
     const Expr step = ir::variable("step", ir::kInt32, span_);
     const Expr zero = ir::index_constant(0, span_);
@@ -28,8 +31,9 @@ class GemmLowering {
     tile::Region from_b = gemm.b;
     from_a.starts = matrix_element(gemm.a, zero, step * depth, gemm.transpose_a);
     from_b.starts = matrix_element(gemm.b, step * depth, zero, gemm.transpose_b);
-    const Stmt body = ir::seq(
-        {fetch(0, from_a, gemm.transpose_a, slices.a), fetch(1, from_b, gemm.transpose_b, slices.b), multiply(slices)});
+    const Stmt body =
+        ir::seq({fetch(0, from_a, gemm.transpose_a, slices.a), fetch(1, from_b, gemm.transpose_b, slices.b),
+                 guarded(equals(step, 0), beside), multiply(slices)});
     return guarded(less(thread_, plan_.layout(2).thread_count()),
                    loop(step, gemm.k() / depth, body, ir::LoopMode::Unrolled));
   }
@@ -103,20 +107,44 @@ class GemmLowering {
   const Span span_;
 };
 
+class Tensorizer : public ir::Mutator {
+ public:
+  Tensorizer(const ir::Launch& launch, const Context& context)
+      : launch_(launch), context_(context), layouts_(passes::layouts_in(launch.body)) {}
+  Expr mutate(const Expr& expr) override { return expr; }
+
+  /// Copies that run ahead move into the next gemm, so that the tensor cores need not wait while they are issued.
+  Stmt mutate(const Stmt& stmt) override {
+    std::vector<Stmt> stmts = statements_of(stmt);
+    Stmt* ahead = nullptr;
+    for (Stmt& part : stmts) {
+      const auto* marked = part.as<ir::Marked>();
+      if (marked && marked->mark == kAheadMark) ahead = &part;
+      const auto* gemm = part.as<tile::Gemm>();
+      part = gemm ? lower(*gemm, std::exchange(ahead, nullptr), part.span()) : part.mutate_parts(*this);
+    }
+    return ir::seq(stmts);
+  }
+
+ private:
+  Stmt lower(const tile::Gemm& gemm, Stmt* ahead, const Span& span) const {
+    const tile::FragmentLayout& sums = layouts_.at(gemm.c.buffer).fragment.value();
+    const GemmPlan plan = plan_gemm(gemm, launch_.threads, context_, &sums).value();
+    const Stmt beside = ahead && sums.thread_count() == launch_.threads ? std::exchange(*ahead, {}) : Stmt();
+    const Expr placeholder = tile::thread_index(span);
+    return rewrite_exprs(GemmLowering(plan, launch_.thread_var, context_, span).lower(gemm, beside),
+                         [&](const Expr& expr) { return equal(expr, placeholder) ? launch_.thread_var : expr; });
+  }
+
+  const ir::Launch& launch_;
+  const Context& context_;
+  const passes::Layouts layouts_;
+};
+
 }  // namespace
 
 ir::Launch tensorize_gemms(ir::Launch launch, const Context& context) {
-  const passes::Layouts layouts = passes::layouts_in(launch.body);
-  const Expr placeholder = tile::thread_index({});
-  launch.body = rewrite_stmts(launch.body, [&](const Stmt& stmt) {
-    const auto* gemm = stmt.as<tile::Gemm>();
-    if (gemm == nullptr) return stmt;
-    const GemmPlan plan =
-        plan_gemm(*gemm, launch.threads, context, &layouts.at(gemm->c.buffer).fragment.value()).value();
-    const Stmt lowered = GemmLowering(plan, launch.thread_var, context, stmt.span()).lower(*gemm);
-    return rewrite_exprs(lowered,
-                         [&](const Expr& expr) { return equal(expr, placeholder) ? launch.thread_var : expr; });
-  });
+  launch.body = Tensorizer(launch, context).mutate(launch.body);
   return launch;
 }
 

@@ -22,11 +22,16 @@ double input_element(const Instruction& mma, uint32_t bits, int j) {
 
 }  // namespace
 
-Instruction::Instruction(std::string_view text, void* const* numbered_operands)
-    : opcode(text.substr(0, text.find_first_of(" ;"))) {
-  for (size_t at = text.find('%'); at != std::string_view::npos; at = text.find('%', at + 1)) {
-    operands.push_back(numbered_operands[std::strtol(&text[at + 1], nullptr, 10)]);
+Instruction::Instruction(std::string_view text, void* const* numbered_operands) {
+  const auto operand_at = [&](size_t at) { return numbered_operands[std::strtol(&text[at + 1], nullptr, 10)]; };
+  // The one form of predicate that we know is `setp.ne.b32 p, %n, 0; @p`.
+  if (const size_t predicated = text.find(", 0; @p "); predicated != std::string_view::npos) {
+    enabled = *static_cast<const int*>(operand_at(text.find("setp.ne.b32 p, %") + 15)) != 0;
+    text.remove_prefix(predicated + 8);
   }
+  opcode = text.substr(0, text.find_first_of(" ;"));
+  for (size_t at = text.find('%'); at != std::string_view::npos; at = text.find('%', at + 1))
+    operands.push_back(operand_at(at));
 }
 
 void run_cvt(const Instruction& cvt) {
@@ -106,7 +111,7 @@ void AsyncCopies::run(const Instruction& instruction, std::span<char> shared,
     for (; std::ssize(groups_) - 1 > instruction.operand<int>(0); groups_.erase(groups_.begin())) {
       for (const Copy& copy : groups_[0]) std::ranges::copy(copy.bytes, copy.to);
     }
-  } else {
+  } else if (instruction.enabled) {
     const auto to = instruction.operand<uint32_t>(0);
     const auto* from = instruction.operand<const std::byte*>(1);
     const size_t size = instruction.operand<int>(2);

@@ -25,6 +25,7 @@ struct Instruction {
 
   std::string_view opcode;
   std::vector<void*> operands;
+  bool enabled = true;
 };
 
 using Warp = std::array<const Instruction*, 32>;
