@@ -1,6 +1,9 @@
 function(tilewright_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                                            $<$<BOOL:${TILEWRIGHT_WERROR}>:-Werror>)
+  # With optimisation, GCC gives these wrongly for the insides of std::string, std::variant and fmt.
+  target_compile_options(${target} PRIVATE
+                         $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow>)
 endfunction()
 
 # tilewright_library(<name> <folder> [RECURSE] [USES <target>...] [PRIVATE <target>...])

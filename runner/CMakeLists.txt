@@ -9,7 +9,6 @@ tilewright_library(tensors runner/tensors USES tilewright_tile)
 tilewright_library(reference runner/reference USES tilewright_tensors)
 tilewright_library(check runner/check USES tilewright_reference)
 # These loop over every element of every tensor, which takes too long unoptimised even in a debug build.
-# Not -O3, at which GCC 12 warns wrongly of an overflow inside fmt::join.
 foreach(library tensors reference check)
   target_compile_options(tilewright_${library} PRIVATE -O2 -ftree-vectorize)
 endforeach()

@@ -36,3 +36,6 @@ set_source_files_properties(tuner/program_test.cpp PROPERTIES COMPILE_DEFINITION
                             TILEWRIGHT_TUNE_PROGRAM="$<TARGET_FILE:tune>")
 tilewright_test(ir compiler/ir tilewright_ir)
 tilewright_test(lowering compiler/lowering tilewright_runner)
+if(TILEWRIGHT_HAS_CUDA)
+  tilewright_test(search_spaces search_spaces tilewright_tuner)
+endif()

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
 #include <stdexcept>
@@ -104,15 +105,14 @@ std::string CPrinter::constant(const ir::Expr& expr) {
   }
   const double value = expr->float_value;
   if (type.is_narrow_float()) return fmt::format("(unsigned short){:#06x}", ir::encode_narrow_float(type, value));
-  std::string size;
   if (!std::isfinite(value)) {
-    size = fmt::format("({}){}", scalar_name(type), std::isnan(value) ? "__builtin_nan(\"\")" : "__builtin_huge_val()");
-  } else {
-    size =
-        type.bits == 32 ? fmt::format("{}", std::abs(static_cast<float>(value))) : fmt::format("{}", std::abs(value));
-    if (size.find_first_of(".e") == std::string::npos) size += ".0";
-    if (type.bits == 32) size += "f";
+    return fmt::format("({})__builtin_bit_cast(float, {:#x}u)", scalar_name(type),
+                       std::bit_cast<uint32_t>(static_cast<float>(value)));
   }
+  std::string size =
+      type.bits == 32 ? fmt::format("{}", std::abs(static_cast<float>(value))) : fmt::format("{}", std::abs(value));
+  if (size.find_first_of(".e") == std::string::npos) size += ".0";
+  if (type.bits == 32) size += "f";
   return std::signbit(value) ? "(-" + size + ")" : size;
 }
 

@@ -10,11 +10,19 @@ function(tilewright_benchmark name)
   tilewright_warnings(bench_${name})
 endfunction()
 
+add_library(tilewright_winners STATIC winners.cpp)
+target_include_directories(tilewright_winners PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(tilewright_winners PUBLIC tilewright_runner PRIVATE nlohmann_json::nlohmann_json)
+tilewright_warnings(tilewright_winners)
+
+tilewright_benchmark(compile SOURCES compile.cpp USES tilewright_runner)
+tilewright_benchmark(cpu_gemm SOURCES cpu_gemm.cpp USES tilewright_winners)
+
 if(TILEWRIGHT_HAS_CUDA)
   find_path(TILEWRIGHT_CUBLASLT_INCLUDE cublasLt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 if(TILEWRIGHT_HAS_CUDA AND TILEWRIGHT_CUBLASLT_INCLUDE)
   tilewright_benchmark(gpu_gemm SOURCES gpu_gemm.cpp cublaslt_gemm.cpp
-                       USES tilewright_runner nlohmann_json::nlohmann_json)
+                       USES tilewright_winners)
   target_include_directories(bench_gpu_gemm SYSTEM PRIVATE ${TILEWRIGHT_CUBLASLT_INCLUDE})
 endif()

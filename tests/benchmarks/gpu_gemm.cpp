@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <cmath>
 #include <list>
-#include <nlohmann/json.hpp>
 
 #include "compiler/source/error.h"
 #include "runner/check/compare.h"
@@ -21,6 +20,7 @@
 #include "runner/tensors/fill.h"
 #include "runner/worker.h"
 #include "tests/benchmarks/cublaslt_gemm.h"
+#include "tests/benchmarks/winners.h"
 
 namespace tw::benchmarks {
 namespace {
@@ -29,38 +29,6 @@ using runner::Workload;
 
 constexpr int kRounds = 30;
 constexpr int kSamplesPerRound = 10;
-
-double median(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return samples[samples.size() / 2];
-}
-
-python::Literal to_literal(const nlohmann::json& value) {
-  if (value.is_boolean()) return {value.get<bool>()};
-  if (value.is_number_integer()) return {value.get<int64_t>()};
-  if (value.is_number()) return {value.get<double>()};
-  return {value.get<std::string>()};
-}
-
-language::Arguments winner_of(const nlohmann::json& result) {
-  if (result.at("best").is_null()) throw Error({}, "there is no winner for " + result.at("problem").dump());
-  language::Arguments arguments;
-  for (const nlohmann::json& part : {result.at("problem"), result.at("best").at("config")}) {
-    for (const auto& item : part.items()) arguments[item.key()] = to_literal(item.value());
-  }
-  return arguments;
-}
-
-std::vector<tensors::TensorSpec> matrices_of(const runner::Program& program) {
-  std::vector<tensors::TensorSpec> all;
-  all.reserve(program.params.size());
-  for (const tensors::Parameter& param : program.params) all.push_back(param.spec);
-  const bool is_gemm = all.size() == 3 && all[0].shape.size() == 2 && all[1].shape.size() == 2 &&
-                       all[0].shape[1] == all[1].shape[0] &&
-                       all[2].shape == std::vector{all[0].shape[0], all[1].shape[1]};
-  if (!is_gemm) throw Error({}, "the kernel's tensors are not A[M, K], B[K, N] and C[M, N]");
-  return all;
-}
 
 struct Gpu {
   explicit Gpu(int ordinal) : context(driver, ordinal) {}
@@ -164,7 +132,6 @@ class Contest {
 };
 
 void run_contests(const std::string& kernel_reference, const std::string& results_path) {
-  const nlohmann::json document = nlohmann::json::parse(read_source_file(results_path)->text);
   const language::Kernel kernel(kernel_reference);
   const std::unique_ptr<runner::Device> device = runner::open_device("cuda");
   const std::string& name = device->info().name;
@@ -174,8 +141,8 @@ void run_contests(const std::string& kernel_reference, const std::string& result
 
   std::list<Contest> contests;
   std::map<std::string, double> ratios;
-  for (const nlohmann::json& result : document.at("results")) {
-    Contest& contest = contests.emplace_back(gpu, device->build(device->generate(kernel, winner_of(result))));
+  for (const language::Arguments& winner : read_winners(results_path)) {
+    Contest& contest = contests.emplace_back(gpu, device->build(device->generate(kernel, winner)));
     const auto run = [&contest, &ratios](benchmark::State& state) { ratios[contest.name()] = contest.run(state); };
     benchmark::RegisterBenchmark(contest.name().c_str(), run)
         ->UseManualTime()

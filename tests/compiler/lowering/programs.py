@@ -211,6 +211,27 @@ def narrow_arithmetic(H, B):
 
 
 @tilelang.jit
+def every_math_function(X):
+    X: T.Tensor((37,), "float32")
+    Out = T.empty((10, 37), "float32")
+    with T.Kernel(1, threads=32):
+        for j in T.Parallel(37):
+            x = X[j] / 4
+            y = T.abs(X[j]) + 1.5
+            Out[0, j] = T.exp(x) + T.exp2(x) + T.exp10(x)
+            Out[1, j] = T.log(y) + T.log2(y) + T.log10(y) + T.log1p(y) + T.sqrt(y) + T.rsqrt(y)
+            Out[2, j] = T.sin(x) + T.cos(x) + T.tan(x) + T.asin(x) + T.acos(x) + T.atan(x)
+            Out[3, j] = T.sinh(x) + T.cosh(x) + T.tanh(x) + T.asinh(x) + T.acosh(y) + T.atanh(x) + T.erf(x)
+            Out[4, j] = T.floor(x) + T.ceil(x) * 4 + T.trunc(y) * 16 + T.nearbyint(y) * 64
+            Out[5, j] = T.round(y, "ties-away-from-zero") + T.fmod(y, 2.0) + T.copysign(y, x)
+            Out[6, j] = T.pow(y, x) + T.atan2(x, y) + T.hypot(x, y)
+            Out[7, j] = T.if_then_else(x > 0, T.infinity("float32"), T.max(x, -T.infinity("float32")))
+            Out[8, j] = T.if_then_else(T.isnan(T.if_then_else(x > 0, x, float("nan"))), 1, 2)
+            Out[9, j] = T.exp2(T.if_then_else(x < 0, float("-inf"), x)) + T.cast(T.isinf(T.float64(1) / x), "float32")
+    return Out
+
+
+@tilelang.jit
 def loops_of_every_kind(X):
     X: T.Tensor((40,), "int32")
     Out = T.empty((5, 40), "int32")
