@@ -24,10 +24,10 @@ constexpr uint64_t kRejectedInARow = 200'000;
 constexpr int64_t kPrunedInARow = 2'000;
 
 // The final, in which the fastest few on a CPU are timed again.
-constexpr size_t kFinalists = 3;
+constexpr size_t kFinalists = 5;
 constexpr double kFinalistSlowdown = 1.25;
 constexpr double kSlowestFinalUs = 250'000;
-constexpr int kRoundsInAFinal = 2;
+constexpr int kRoundsInAFinal = 4;
 constexpr int kMaxFinals = 3;
 constexpr double kShareForTheFinal = 0.1;
 

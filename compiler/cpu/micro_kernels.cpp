@@ -24,35 +24,33 @@ struct Shape {
 };
 
 ir::Stmt micro_kernel(Shape shape, const std::vector<ir::Buffer>& operands, const Span& span) {
-  constexpr int kDepthUnroll = 4;
   const ir::Buffer& a = operands[0];
   const ir::Buffer& b = operands[1];
   const ir::Buffer& c = operands[2];
   const int lanes = shape.lanes;
   const ir::Buffer sums =
       ir::make_buffer("sums", c->type.with_lanes(lanes), {shape.rows, shape.vectors}, ir::Scope::Local, span);
-  const auto for_each_sum = [&](const auto& make_store) {
+  const auto for_each_sum = [&](const auto& make_body) {
     const ir::Expr row = ir::variable("row", ir::kInt32, span);
     const ir::Expr part = ir::variable("part", ir::kInt32, span);
-    const ir::Stmt store(make_store(row, part, load(sums, {row, part}, span)), span);
-    return loop(row, shape.rows, loop(part, shape.vectors, store, ir::LoopMode::Unrolled), ir::LoopMode::Unrolled);
+    const ir::Stmt body = make_body(row, part, load(sums, {row, part}, span));
+    return loop(row, shape.rows, loop(part, shape.vectors, body, ir::LoopMode::Unrolled), ir::LoopMode::Unrolled);
   };
 
-  const ir::Expr k = ir::variable("depth", ir::kInt32, span);
-  const ir::Stmt fetch = for_each_sum([&](const auto& row, const auto& part, const auto& /*sum*/) {
-    return ir::Store{sums, {row, part}, load(c, {row, part * lanes}, span, lanes)};
+  // The sums start from zero, so that they need not wait for `c`, which arrives in the meantime.
+  const ir::Stmt start = for_each_sum([&](const auto& row, const auto& part, const auto& sum) {
+    return ir::seq({{ir::Store{sums, {row, part}, constant(0, sum->type, span)}, span},
+                    ir::call_statement("tw_prefetch", {address(c, {row, part * lanes}, span)}, span)});
   });
+  const ir::Expr k = ir::variable("depth", ir::kInt32, span);
   const ir::Stmt add = for_each_sum([&](const auto& row, const auto& part, const auto& sum) {
     const ir::Expr product = broadcast(load(a, {row, k}, span), lanes) * load(b, {k, part * lanes}, span, lanes);
-    return ir::Store{sums, {row, part}, sum + product};
+    return ir::Stmt(ir::Store{sums, {row, part}, sum + product}, span);
   });
-  const ir::Stmt put_back = for_each_sum([&](const auto& row, const auto& part, const auto& sum) {
-    return ir::Store{c, {row, part * lanes}, sum};
+  const ir::Stmt finish = for_each_sum([&](const auto& row, const auto& part, const auto& sum) {
+    return ir::Stmt(ir::Store{c, {row, part * lanes}, load(c, {row, part * lanes}, span, lanes) + sum}, span);
   });
-  return ir::seq({{ir::Allocate{sums}, span},
-                  fetch,
-                  {ir::For{k, a->shape[1], add, ir::LoopMode::Unrolled, kDepthUnroll}, span},
-                  put_back});
+  return ir::seq({{ir::Allocate{sums}, span}, start, {ir::For{k, a->shape[1], add}, span}, finish});
 }
 
 }  // namespace

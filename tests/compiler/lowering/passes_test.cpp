@@ -67,7 +67,7 @@ TEST_CASE("a pipeline on the GPU fills a ring ahead of its gemm") {
 TEST_CASE("a pipeline on the CPU prefetches as far ahead as it is deep") {
   CHECK_THAT(ir_after("prefetch_pipelines", kGemm, "M=128 N=128 K=320", cpu_target(32)),
              HasText("prefetch(A[0 :+ 128, (k + 2) * 32 :+ 32]) if k + 2 < 10"));
-  CHECK_THAT(source_of("M=128 N=128 K=320 num_stages=1", cpu_target(32)), !HasText("prefetch"));
+  CHECK_THAT(source_of("M=128 N=128 K=320 num_stages=1", cpu_target(32)), !HasText("tw_prefetch(&A"));
 }
 
 TEST_CASE("a gemm becomes blocks that are matched to the target's intrinsics") {
