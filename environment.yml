@@ -17,7 +17,7 @@ dependencies:
   - catch2
   - benchmark
   # For NVIDIA GPUs. The CPU needs none of these.
-  - cuda-version=13.0
+  - cuda-version=13
   - cuda-nvcc
   - cuda-cudart-dev
   - cuda-nvrtc-dev

@@ -1,6 +1,7 @@
 #include "runner/problem.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "compiler/source/error.h"
 #include "runner/bench.h"

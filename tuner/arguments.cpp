@@ -1,6 +1,7 @@
 #include "tuner/arguments.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "tuner/referee.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tuner/agreement.h"
 

@@ -1,6 +1,7 @@
 #include "compiler/compile/compile.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "compiler/cpu/prelude.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <vector>

@@ -39,7 +39,9 @@ ir::Stmt make_asynchronous(const ir::Stmt& stmt) {
   // Out of bounds, the instruction reads no byte and writes zeros, but its address should still be a valid one.
   const ir::Expr always = ir::int_constant(1, ir::kBool, span);
   const ir::Expr inside = is_guarded ? value->args[0] : always;
-  const ir::Expr offset = select(inside, source->args[0], constant(0, source->args[0]->type, span));
+  // In 64 bits, the copies of an unrolled loop share one pointer and differ by an immediate, which saves registers.
+  const ir::Expr offset = is_guarded ? select(inside, source->args[0], constant(0, source->args[0]->type, span))
+                                     : cast(ir::kInt64, source->args[0]);
   return ir::call_statement(
       "tw_cp_async<" + std::to_string(value->type.bytes()) + ">",
       {address(store->buffer, store->indices, span), address(source->buffer, {offset}, span), inside, always}, span);

@@ -1,7 +1,6 @@
 #include "compiler/ir/simplifier.h"
 
 namespace tw::ir {
-namespace {
 
 bool is_small_index(const Expr& value) {
   constexpr int kMaxNodes = 40;
@@ -9,8 +8,6 @@ bool is_small_index(const Expr& value) {
   return (value->type.is_index() || value->type.is_bool()) &&
          !contains(value, [&](const Expr& part) { return part->op == Op::Load || ++nodes > kMaxNodes; });
 }
-
-}  // namespace
 
 Expr Simplifier::mutate(const Expr& expr) {
   return analyzer.simplify(inlined_.empty() ? expr : substitute(expr, inlined_));

@@ -5,6 +5,9 @@
 
 namespace tw::ir {
 
+/// Whether a value is an index or a bool that reads no memory, and is short enough to write out wherever it is used.
+bool is_small_index(const Expr& value);
+
 /// Simplifies every expression, writes small index variables out where they are used, and drops the branches that
 /// are never taken and the loops that never repeat.
 class Simplifier : public AnalyzingMutator {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "compiler/ir/traverse.h"
+#include "compiler/ir/simplifier.h"
 
 namespace tw::language {
 namespace {
@@ -84,7 +84,10 @@ ir::Expr Builder::snapshot(const std::string& name, const ir::Expr& value) {
   if (value->op == ir::Op::Var && value->name == name) return value;
   ir::Expr var = variable(name, value->type);
   emit(ir::Let{var, checked(value)});
-  if (value->type.is_index() && !ir::reads_memory(value)) forms_[var.get()] = linear_form(value, forms_);
+  if (value->type.is_index()) {
+    const ir::Expr known = linear(value).to_expr(value->type, value->span);
+    if (ir::is_small_index(known)) snapshots_[var.get()] = known;
+  }
   return var;
 }
 
@@ -117,15 +120,17 @@ const ir::Expr& Builder::checked(const ir::Expr& expr) {
   return expr;
 }
 
+ir::Linear Builder::linear(const ir::Expr& index) const { return ir::Analyzer().linear(substitute(index, snapshots_)); }
+
 std::optional<int64_t> Builder::difference(const ir::Expr& high, const ir::Expr& low) const {
-  const LinearForm form = linear_form(ir::cast(ir::kInt64, high) - low, forms_);
-  return form.terms.empty() ? std::optional(form.constant) : std::nullopt;
+  const ir::Linear gap = linear(high - low);
+  return gap.terms.empty() ? std::optional(gap.offset) : std::nullopt;
 }
 
 bool Builder::is_negative(const ir::Expr& index) const {
-  const LinearForm form = linear_form(index, forms_);
-  return form.constant < 0 && std::ranges::all_of(form.terms, [&](const LinearForm::Term& term) {
-           return term.factor < 0 && counters_.contains(term.atom.get());
+  const ir::Linear sum = linear(index);
+  return sum.offset < 0 && std::ranges::all_of(sum.terms, [&](const ir::Linear::Term& term) {
+           return term.scale < 0 && counters_.contains(term.atom.get());
          });
 }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "compiler/ir/stmt.h"
-#include "compiler/language/linear_form.h"
+#include "compiler/ir/linear.h"
+#include "compiler/ir/traverse.h"
 #include "compiler/python/interpreter.h"
 
 namespace tw::language {
@@ -79,6 +79,8 @@ class Builder {
   const Facts& facts(const ir::Expr& expr);
   ir::Expr variable(std::string name, ir::Type type);
 
+  ir::Linear linear(const ir::Expr& index) const;
+
   python::Interpreter& py_;
   std::vector<OpenBlock> open_;
   std::vector<bool> is_open_{true};
@@ -86,7 +88,7 @@ class Builder {
   std::unordered_map<const ir::ExprNode*, Facts> facts_;
   std::unordered_map<ir::Buffer, size_t> buffer_blocks_;
   std::unordered_map<const ir::ExprNode*, Block> counters_;
-  LinearForms forms_;
+  ir::Substitution snapshots_;  ///< The values of small index variables, in terms of the other variables.
 };
 
 }  // namespace tw::language

@@ -48,7 +48,7 @@ class Widener {
 
   Stmt widen_store(const ir::Store& store, const Span& span) {
     const Expr& index = store.indices[0];
-    failed_ = failed_ || !varies(index) || store.value->type.is_vector();
+    failed_ = failed_ || !varies(index);
     if (failed_) return {};
     if (const Expr start = run_start(store.buffer, index)) {
       return after_hoisted({Stmt(ir::Store{store.buffer, {start}, vector_of(store.value)}, span)});
@@ -188,7 +188,9 @@ class Vectorizer : public ir::AnalyzingMutator {
     const ir::For& loop = *inner.as<ir::For>();
     Stmt scalar(ir::For{loop.var, loop.extent, loop.body, unit_.scalar_mode()}, stmt.span());
     const int64_t lanes = as_int(loop.extent).value_or(0);
-    if (lanes < 2 || lanes > kMaxLanes || !std::has_single_bit<uint64_t>(lanes)) return scalar;
+    bool holds_vectors = false;
+    for_each_expr(loop.body, [&](const Expr& expr) { holds_vectors = holds_vectors || expr->type.is_vector(); });
+    if (holds_vectors || lanes < 2 || lanes > kMaxLanes || !std::has_single_bit<uint64_t>(lanes)) return scalar;
 
     Expr interior = ir::int_constant(1, ir::kBool, stmt.span());
     const Stmt body = unit_.specializes_interior() ? without_checks(loop, interior) : loop.body;

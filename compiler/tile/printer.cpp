@@ -1,6 +1,7 @@
 #include "compiler/tile/printer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "compiler/ir/printer.h"
 #include "compiler/tile/block.h"

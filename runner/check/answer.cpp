@@ -1,6 +1,7 @@
 #include "runner/check/answer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "runner/check/compare.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

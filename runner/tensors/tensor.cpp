@@ -1,6 +1,7 @@
 #include "runner/tensors/tensor.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <new>
