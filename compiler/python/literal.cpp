@@ -4,7 +4,7 @@
 
 namespace tw::python {
 
-bool Literal::operator==(const Literal&) const = default;
+bool Literal::operator==(const Literal& other) const { return value == other.value; }
 
 std::string repr(const Literal& literal) {
   if (const auto* flag = std::get_if<bool>(&literal.value)) return *flag ? "True" : "False";

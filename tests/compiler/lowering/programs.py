@@ -266,7 +266,9 @@ def loops_of_every_kind(X):
 @tilelang.jit(out_idx=[1, 2])
 def two_launches_and_awkward_names():
     @T.prim_func
-    def main(double: T.Tensor((3, 50), "float32"), größe: T.Tensor((3, 50), "float32"), _x: T.Tensor((150,), "float32")):
+    def main(
+        double: T.Tensor((3, 50), "float32"), größe: T.Tensor((3, 50), "float32"), _x: T.Tensor((150,), "float32")
+    ):
         with T.Kernel(2, 3, 1, threads=32) as (threadIdx, block, linux):
             for new in T.Parallel(32):
                 expf = T.exp(double[block, threadIdx * 32 + new + linux])
