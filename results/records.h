@@ -31,6 +31,9 @@ struct Problem {
   bool operator==(const Problem&) const = default;
 };
 
+/// The basis of an answer that the kernel itself gave.
+inline constexpr std::string_view kSelfConsistent = "self-consistent";
+
 /// What is kept of a reference answer.
 struct Answer {
   std::string key;       ///< A hash of the kernel under the reference config, the inputs and the tolerances.
@@ -41,7 +44,7 @@ struct Answer {
   bool operator==(const Answer&) const = default;
 };
 
-/// What came of one program. Trials whose programs are the same share it.
+/// What came of one program under one answer. Trials whose programs are the same share it.
 struct Outcome {
   std::string key;  ///< A hash of all that decides the outcome, except the answer.
   Status status = Status::Ok;

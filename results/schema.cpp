@@ -36,17 +36,18 @@ CREATE TABLE answers (
 
 CREATE TABLE outcomes (
   id        INTEGER PRIMARY KEY,
-  key       TEXT NOT NULL UNIQUE,  -- hash of all that decides the outcome, except the answer
+  key       TEXT NOT NULL,         -- hash of all that decides the outcome, except the answer
   status    TEXT NOT NULL,         -- ok, pruned, compile_error, wrong, crashed or timeout
   reason    TEXT NOT NULL,         -- a failure in a few words
   message   TEXT NOT NULL,         -- a failure's diagnostic
   mismatch  TEXT NOT NULL,         -- JSON: some elements of a wrong output; else empty
-  answer    TEXT REFERENCES answers,  -- NULL if it never ran
+  answer    TEXT NOT NULL,         -- the key of what it was compared with; empty if it never ran
   toolchain TEXT NOT NULL,
   timing    TEXT NOT NULL,         -- the timing method
   rounds_us TEXT NOT NULL,         -- JSON: a list of raw samples for each round of timing
   time_us   REAL,                  -- median of the rounds' medians; NULL if not timed
-  spread    REAL                   -- interquartile range of all samples / their median
+  spread    REAL,                  -- interquartile range of all samples / their median
+  UNIQUE (key, answer)
 );
 
 CREATE TABLE trials (
@@ -54,14 +55,16 @@ CREATE TABLE trials (
   problem  INTEGER NOT NULL REFERENCES problems,
   config   TEXT NOT NULL,                -- JSON object
   code     TEXT NOT NULL,                -- hash of the generated code, recipe and tensors; empty if there is none
+  answer   TEXT NOT NULL,                -- its outcome's
   outcome  INTEGER NOT NULL REFERENCES outcomes,
   path     TEXT NOT NULL,                -- where the kernel's file was last seen
   source   INTEGER NOT NULL REFERENCES sources,
   compiler TEXT NOT NULL,                -- Tilewright's version
-  disputed INTEGER NOT NULL DEFAULT 0,   -- 1 if most configs contradicted the answer that this one matched
+  disputed INTEGER NOT NULL DEFAULT 0,   -- 1 if other configs cast doubt on its answer
   created  TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
-  UNIQUE (problem, config, code)
+  UNIQUE (problem, config, code, answer)
 );
+CREATE INDEX trials_by_outcome ON trials (outcome);
 )sql"};
 
 constexpr int kVersion = kMigrations.size();

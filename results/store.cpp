@@ -44,16 +44,16 @@ int64_t save_outcome(const Database& database, const Outcome& outcome) {
   }
   Statement(database, R"sql(
     INSERT INTO outcomes (key, status, reason, message, mismatch, answer, toolchain, timing, rounds_us, time_us, spread)
-    VALUES (?1, ?2, ?3, ?4, ?5, nullif(?6, ''), ?7, ?8, ?9, ?10, ?11)
-    ON CONFLICT (key) DO UPDATE
-    SET (status, reason, message, mismatch, answer, toolchain, timing, rounds_us, time_us, spread)
-        = (?2, ?3, ?4, ?5, excluded.answer, ?7, ?8, ?9, ?10, ?11)
-    WHERE (status, message, answer, rounds_us) IS NOT (?2, ?4, excluded.answer, ?9))sql",
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+    ON CONFLICT (key, answer) DO UPDATE
+    SET (status, reason, message, mismatch, toolchain, timing, rounds_us, time_us, spread)
+        = (?2, ?3, ?4, ?5, ?7, ?8, ?9, ?10, ?11)
+    WHERE (status, message, rounds_us) <> (?2, ?4, ?9))sql",
             outcome.key, to_string(outcome.status), outcome.reason, outcome.message, outcome.mismatch, answer.key,
             outcome.toolchain, outcome.timing, nlohmann::json(outcome.rounds_us).dump(), time_us(outcome),
             spread(outcome))
       .step();
-  return first_id({database, "SELECT id FROM outcomes WHERE key = ?", outcome.key}).value();
+  return first_id({database, "SELECT id FROM outcomes WHERE (key, answer) = (?, ?)", outcome.key, answer.key}).value();
 }
 
 Rounds read_rounds(const Database& database, const std::string& text) {
@@ -93,11 +93,12 @@ void Store::record(const Problem& problem, const Trial& trial) {
             problem_id, trial.config, source_id, trial.compiler, trial.code)
       .step();
   Statement(database_, R"sql(
-    INSERT INTO trials (problem, config, code, outcome, path, source, compiler) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-    ON CONFLICT (problem, config, code) DO UPDATE SET (outcome, path, source, compiler) = (?4, ?5, ?6, ?7)
+    INSERT INTO trials (problem, config, code, outcome, path, source, compiler, answer)
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+    ON CONFLICT (problem, config, code, answer) DO UPDATE SET (outcome, path, source, compiler) = (?4, ?5, ?6, ?7)
     WHERE (outcome, path, source, compiler) <> (?4, ?5, ?6, ?7))sql",
             problem_id, trial.config, trial.code, save_outcome(database_, trial.outcome), trial.path, source_id,
-            trial.compiler)
+            trial.compiler, trial.outcome.answer.key)
       .step();
   transaction.commit();
 }
@@ -106,19 +107,23 @@ void Store::set_disputed(const Problem& problem, const std::string& answer, bool
   Transaction transaction(database_);
   const auto id = find_problem(database_, problem);
   if (!id) return;
-  Statement(database_, R"sql(
-    UPDATE trials SET disputed = ?3
-    WHERE problem = ?1 AND disputed <> ?3 AND (SELECT answer FROM outcomes WHERE id = trials.outcome) = ?2)sql",
-            *id, answer, int64_t{disputed})
+  // A run that merely leaves the dissenters out settles nothing.
+  const bool stays_disputed = first_id({database_, R"sql(
+    SELECT max(disputed) AND total(status = 'wrong') >= total(status = 'ok')
+    FROM trials JOIN outcomes ON outcomes.id = trials.outcome WHERE (problem, trials.answer) = (?, ?))sql",
+                                        *id, answer}) == 1;
+  Statement(database_, "UPDATE trials SET disputed = ?3 WHERE (problem, answer) = (?1, ?2) AND disputed <> ?3", *id,
+            answer, int64_t{disputed || stays_disputed})
       .step();
   transaction.commit();
 }
 
-std::optional<Outcome> Store::find_outcome(const std::string& key) const {
+std::optional<Outcome> Store::find_outcome(const std::string& key, const std::string& answer) const {
   Statement row(database_, R"sql(
     SELECT status, reason, message, mismatch, answer, basis, warnings, flops, toolchain, timing, rounds_us
-    FROM outcomes LEFT JOIN answers ON answers.key = outcomes.answer WHERE outcomes.key = ?)sql",
-                key);
+    FROM outcomes LEFT JOIN answers ON answers.key = outcomes.answer WHERE outcomes.key = ?
+    ORDER BY answer = ? DESC, status = 'ok' DESC, id DESC LIMIT 1)sql",
+                key, answer);
   if (!row.step()) return std::nullopt;
   const auto status = parse_status(row.text(0));
   if (!status) throw database_.damaged("an outcome has the unknown status '" + row.text(0) + "'");
@@ -147,17 +152,19 @@ std::vector<Trial> Store::winners(const Problem& problem) const {
   const auto id = find_problem(database_, problem);
   if (!id) return {};
   Statement rows(database_, R"sql(
-    SELECT source, config, code, path, compiler, key
-    FROM trials JOIN outcomes ON outcomes.id = trials.outcome
-    WHERE problem = ? AND status = 'ok' AND time_us IS NOT NULL AND NOT disputed
-    ORDER BY time_us, config)sql",
-                 *id);
+    SELECT source, config, code, path, compiler, own.key, own.answer
+    FROM trials JOIN outcomes AS own ON own.id = trials.outcome JOIN answers ON answers.key = own.answer
+    WHERE problem = ? AND status = 'ok' AND time_us IS NOT NULL AND NOT disputed AND NOT EXISTS (
+      SELECT 1 FROM outcomes AS other JOIN trials AS failed ON failed.outcome = other.id
+      WHERE other.key = own.key AND other.status = 'wrong' AND NOT failed.disputed)
+    ORDER BY basis = ?, max(trials.id) OVER (PARTITION BY own.answer) DESC, time_us, config)sql",
+                 *id, kSelfConsistent);
   std::vector<Trial> found;
   std::set<std::pair<int64_t, std::string>> versions;
   while (rows.step()) {
     if (!versions.emplace(rows.integer(0), rows.text(4)).second) continue;
     Statement source(database_, "SELECT text FROM sources WHERE id = ?", rows.integer(0));
-    const auto outcome = find_outcome(rows.text(5));
+    const auto outcome = find_outcome(rows.text(5), rows.text(6));
     if (!source.step() || !outcome || outcome->rounds_us.empty()) {
       throw database_.damaged("a trial lacks its source or its samples");
     }

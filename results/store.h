@@ -18,20 +18,23 @@ class Store {
   /// For reading. Gives nothing, and makes nothing, if there is no store yet.
   static std::optional<Store> open_existing(const std::string& path);
 
-  /// Commits a trial before it returns. It replaces an earlier one of that problem, config and code, and its outcome
-  /// replaces an earlier one of that key. Recording what is already there writes nothing.
+  /// Commits a trial before it returns. Under the same answer, it replaces an earlier one of that problem, config and
+  /// code, and its outcome replaces an earlier one of that key. Recording what is already there writes nothing.
   void record(const Problem& problem, const Trial& trial);
 
-  /// Says whether the problem's trials that were compared with `answer` are barred from winning.
+  /// Says whether the problem's trials that were compared with `answer` are barred from winning. A bar is lifted
+  /// only once more of them have matched the answer than have missed it.
   void set_disputed(const Problem& problem, const std::string& answer, bool disputed);
 
-  std::optional<Outcome> find_outcome(const std::string& key) const;
+  /// The program's outcome under that answer, or else under another, a right one if there is one.
+  std::optional<Outcome> find_outcome(const std::string& key, const std::string& answer) const;
 
   /// The problems of every kernel of that name.
   std::vector<Problem> problems(const std::string& kernel) const;
 
-  /// For each source and compiler that the problem was tuned with, the fastest trial that may win; fastest first.
-  /// Of equal times, the config whose text sorts first wins.
+  /// For each source and compiler that the problem was tuned with, the fastest trial that may win, among those that
+  /// matched one answer: expected outputs before a self-made answer, and then the latest. A program that an undisputed
+  /// answer found wrong may not win. Of equal times, the config whose text sorts first wins.
   std::vector<Trial> winners(const Problem& problem) const;
 
  private:

@@ -70,6 +70,8 @@ void require_same_tensors(Candidate& candidate, const Reference& reference) {
                         fmt::format("this config's tensors ({}) are not those of the reference answer ({})",
                                     signature(params), signature(reference.params)),
                         "an argument that changes a tensor's shape or type belongs in the problem, not in the space"));
+  candidate.trial.outcome.status = Status::Pruned;
+  candidate.trial.outcome.reason = "other tensors";
 }
 
 }  // namespace tw::tuner

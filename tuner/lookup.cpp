@@ -42,7 +42,8 @@ std::optional<Winner> verify(const results::Trial& trial, bool as_given, const Q
 }
 
 auto rank(const Winner& winner) {
-  return std::tuple(!winner.same_code, time_us(winner.trial.outcome), winner.trial.config);
+  return std::tuple(!winner.same_code, winner.trial.outcome.answer.basis == results::kSelfConsistent,
+                    time_us(winner.trial.outcome), winner.trial.config);
 }
 
 std::string device_and_threads(const results::Problem& problem) {

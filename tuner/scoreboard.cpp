@@ -89,7 +89,8 @@ std::optional<int64_t> Scoreboard::dissenters() const {
   }
   const int64_t agreeing = largest_agreement(mismatches);
   const bool most = agreeing >= 2 && 2 * agreeing > count(Status::Ok) + count(Status::Wrong);
-  return most ? std::optional(agreeing) : std::nullopt;
+  const bool doubts_confirmed = agreeing >= 1 && !answer_.warnings.empty();
+  return most || doubts_confirmed ? std::optional(agreeing) : std::nullopt;
 }
 
 }  // namespace tw::tuner

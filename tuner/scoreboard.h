@@ -49,7 +49,8 @@ class Scoreboard {
   std::vector<Standing> ranking() const;
   /// By status, and the commonest first.
   std::vector<Failures> failures() const;
-  /// How many configs agree with each other and not with the answer, if they are most of those that gave a result.
+  /// How many configs agree with each other and not with the answer, if they are most of those that gave a result,
+  /// or if the answer looks broken itself.
   std::optional<int64_t> dissenters() const;
 
  private:

@@ -139,7 +139,8 @@ class Run {
   }
 
   std::optional<Outcome> find_stored(const std::string& key) const {
-    return options_.store ? options_.store->find_outcome(key) : std::nullopt;
+    return options_.store ? options_.store->find_outcome(key, plan_.reference ? plan_.reference->answer : "")
+                          : std::nullopt;
   }
 
   /// Settles a candidate that needs no device, and queues any other.

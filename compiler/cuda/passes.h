@@ -25,7 +25,7 @@ inline constexpr std::string_view kAheadMark = "async_ahead";
 ir::Launch share_scattered_fragments(ir::Launch launch, const Context& context);
 
 /// Leaves each gemm with `a` and `b` in shared memory and `c` a whole fragment that is laid out for the tensor cores,
-/// through copies where it must. A gemm that no instruction fits becomes a Parallel loop.
+/// through copies where it must. A gemm that no instruction fits becomes plain loops.
 ir::Launch prepare_gemms(ir::Launch launch, const Context& context);
 
 /// Runs each pipelined loop's producers ahead, into a ring of `stages` slots, with one cp.async group an iteration.

@@ -8,32 +8,17 @@
 namespace tw::cuda {
 namespace {
 
-using ir::Expr;
 using ir::Stmt;
 
-ir::Type sum_type(const tile::Gemm& gemm) {
-  return gemm.c.buffer->type.is_narrow_float() ? ir::kFloat32 : gemm.c.buffer->type;
-}
-
-/// The gemm without tensor cores: each thread adds up its own elements.
+/// The gemm without tensor cores, as a loop over its depth of outer products.
 Stmt scalar_gemm(const tile::Gemm& gemm, const Span& span) {
-  const Expr i = ir::variable("i", ir::kInt32, span);
-  const Expr j = ir::variable("j", ir::kInt32, span);
-  const Expr k = ir::variable("k", ir::kInt32, span);
-  const ir::Type type = sum_type(gemm);
-  const auto at = [&](const tile::Region& matrix, const Expr& row, const Expr& column, bool transpose) {
-    return cast(type, load(matrix.buffer, matrix_element(matrix, row, column, transpose), span));
-  };
-  const ir::Buffer sum = ir::make_buffer("sum", type, {1}, ir::Scope::Local, span);
-  const std::vector<Expr> only = {ir::index_constant(0, span)};
-  const Expr product = at(gemm.a, i, k, gemm.transpose_a) * at(gemm.b, k, j, gemm.transpose_b);
-  const Stmt body = ir::seq({
-      {ir::Allocate{sum}, span},
-      {ir::Store{sum, only, select(gemm.clear, ir::constant(0, type, span), at(gemm.c, i, j, false))}, span},
-      loop(k, gemm.k(), {ir::Store{sum, only, load(sum, only, span) + product}, span}),
-      {ir::Store{gemm.c.buffer, matrix_element(gemm.c, i, j), cast(gemm.c.buffer->type, load(sum, only, span))}, span},
-  });
-  return {tile::Parallel{{i, j}, {gemm.m(), gemm.n()}, body}, span};
+  const tile::Block block = gemm_block(gemm, span);
+  const Stmt outer_product(tile::Parallel{{block.axes[0].var, block.axes[1].var}, {gemm.m(), gemm.n()}, block.body},
+                           span);
+  return ir::seq(
+      {guarded(gemm.clear, {tile::Fill{gemm.c, ir::constant(0, gemm.c.buffer->type, span)}, span}),
+       {ir::For{block.axes[2].var, ir::index_constant(gemm.k(), span), outer_product, ir::LoopMode::Unrolled, 1},
+        span}});
 }
 
 class Preparer {
@@ -58,13 +43,13 @@ class Preparer {
   Stmt on_shared_operands(const tile::Gemm& gemm, const Span& span) {
     if (claims_accumulator(gemm)) return {gemm, span};
     tile::Gemm beside = gemm;
+    const ir::Type type = gemm.c.buffer->type.is_narrow_float() ? ir::kFloat32 : gemm.c.buffer->type;
     const ir::Buffer sums =
-        ir::make_buffer(gemm.c.buffer->name + "_sums", sum_type(gemm), {gemm.m(), gemm.n()}, ir::Scope::Fragment, span);
+        ir::make_buffer(gemm.c.buffer->name + "_sums", type, {gemm.m(), gemm.n()}, ir::Scope::Fragment, span);
     beside.c = tile::whole(sums, span);
-    if (!claims_accumulator(beside)) return scalar_gemm(gemm, span);
     return ir::seq({{ir::Allocate{sums}, span},
                     guarded(unary(ir::Op::Not, gemm.clear), {tile::Copy{gemm.c, beside.c}, span}),
-                    {beside, span},
+                    claims_accumulator(beside) ? Stmt(beside, span) : scalar_gemm(beside, span),
                     {tile::Copy{beside.c, gemm.c}, span}});
   }
 

@@ -251,9 +251,11 @@ std::string choose_kernel(const Program& program, const std::string& wanted) {
     throw Error({}, fmt::format("{} has no function '{}'", path, wanted),
                 hint.empty() && !list.empty() ? "it holds " + list : hint);
   }
-  if (kernels.empty()) throw Error({}, fmt::format("{} holds no @tilelang.jit or @T.prim_func function", path));
+  if (kernels.empty())
+    throw Error({}, fmt::format("{} holds no @tilelang.jit or @T.prim_func function", path),
+                path.ends_with(".json") ? "this command takes a kernel's file, not a job" : "");
   throw Error({}, fmt::format("{} holds several kernels: {}", path, list),
-              fmt::format("name one, as in {}:{}", path, kernels[0]));
+              fmt::format("name one, as in {}:FUNCTION", path));
 }
 
 void check_globals(const Program& program) {

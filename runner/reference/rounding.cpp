@@ -46,7 +46,10 @@ double Rounding::after_gemm(ir::Type operand_type, ir::Type sum_type, int64_t de
   if (sum_type == ir::kFloat32 && (operand_type.is_narrow_float() || uses_tf32(operand_type))) {
     sum -= sum * roundoff * static_cast<double>(depth) / 4;
   }
-  return sum + scale * roundoff * std::sqrt(static_cast<double>(depth)) * random_.symmetric();
+  // No device rounds a 16-bit sum more often than once for each 8 products, or once for each gemm.
+  const double roundings =
+      sum_type.is_narrow_float() ? std::ceil(static_cast<double>(depth) / 8) : static_cast<double>(depth);
+  return sum + scale * roundoff * std::sqrt(roundings) * random_.symmetric();
 }
 
 }  // namespace tw::reference

@@ -73,8 +73,8 @@ TEST_CASE_METHOD(Fixture, "A trial reads back as it was written, whatever its te
   const Store store = Store::open_existing(path).value();
   CHECK(store.problems(awkward) == std::vector{problem});
   CHECK(store.winners(problem) == std::vector{trial});
-  CHECK(store.find_outcome(trial.outcome.key) == trial.outcome);
-  CHECK_FALSE(store.find_outcome("another key"));
+  CHECK(store.find_outcome(trial.outcome.key, trial.outcome.answer.key) == trial.outcome);
+  CHECK_FALSE(store.find_outcome("another key", trial.outcome.answer.key));
 }
 
 TEST_CASE_METHOD(Fixture, "Each source has its own winner, which is its fastest valid trial") {

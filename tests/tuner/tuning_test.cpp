@@ -247,6 +247,44 @@ TEST_CASE_METHOD(Tuning, "There is no winner where most configs agree with each 
   }
 }
 
+TEST_CASE_METHOD(Tuning, "Leaving the dissenters out of a later run does not settle a dispute") {
+  use_row_sums();
+  run({"step=5,1,13"});
+  run({"step=5"});
+  CHECK_THAT(best(json_of(job.problems[0])), HasText("no config won"));
+}
+
+TEST_CASE_METHOD(Tuning, "A config that was found wrong is not served after it matches an answer of its own") {
+  use_row_sums();
+  run({"step=13,5"});
+  CHECK(winner(run({"step=5"})) == "step=5");
+  CHECK_THAT(best(json_of(job.problems[0])), HasText("step=13"));
+}
+
+TEST_CASE_METHOD(Tuning, "Trials that matched different answers are not ranked together") {
+  use_row_sums();
+  run({"step=5"});
+  run({"step=13"});
+  CHECK_THAT(best(json_of(job.problems[0])), HasText("step=13"));
+}
+
+TEST_CASE_METHOD(Tuning, "What matched expected outputs is served before what is only self-consistent") {
+  use_row_sums();
+  job.data.inputs = {{"X", save("x.npy", {4, 13}, 1)}};
+  job.data.expected = {{"Y", save("y.npy", {4}, 13)}};
+  run({"step=5,13"});
+  job.data = {};
+  run({"step=5"});
+  CHECK_THAT(best(json_of(job.problems[0])), HasText("step=13"));
+}
+
+TEST_CASE_METHOD(Tuning, "One config that contradicts an answer of all zeros leaves no winner") {
+  use_row_sums();
+  const TuningResult result = run({"step=14,13"});
+  CHECK(result.dissenters == 1);
+  CHECK(winner(result) == "none");
+}
+
 TEST_CASE_METHOD(Tuning, "Configs that are wrong in different ways do not outvote the answer") {
   use_row_sums();
   const TuningResult result = run({"step=1,5,7,8"});
@@ -295,7 +333,7 @@ TEST_CASE_METHOD(Tuning, "An error of some configs is theirs, and an error of al
 
 TEST_CASE_METHOD(Tuning, "A config that changes the tensors cannot be compared, and says so") {
   const TuningResult result = run({"block=8", "dtype=float32,float16"});
-  CHECK(counts(result) == "compile_error=1 ok=1");
+  CHECK(counts(result) == "ok=1 pruned=1");
   CHECK_THAT(result.board.failures().at(0).message, HasText("belongs in the problem"));
 }
 

@@ -27,6 +27,8 @@ Reply run_best(const Flags& flags) {
     say(fmt::format("warning: this was measured with Tilewright {}, which generated other code; tune it again",
                     winner.trial.compiler));
   }
+  const std::string& warnings = outcome.answer.warnings;
+  if (!warnings.empty()) say("warning: " + warnings);
   const double time = time_us(outcome).value();
   Reply reply{.json = timing_json(winner.config, time, spread(outcome).value(), outcome.answer.flops),
               .text = fmt::format("{}\n{} on {}, {}\n", describe_config(winner.config), format_time(time),
@@ -34,6 +36,7 @@ Reply run_best(const Flags& flags) {
   reply.json.insert(reply.json.end(), {{"match", {std::string("exact")}},
                                        {"device", {device->info().name}},
                                        {"checked", {outcome.answer.basis}},
+                                       {"warnings", warnings.empty() ? Literal() : Literal{warnings}},
                                        {"compiler", {winner.trial.compiler}},
                                        {"same_code", {winner.same_code}}});
   return reply;

@@ -95,9 +95,11 @@ std::pair<std::string, std::string> words_for(Ending ending) {
 std::string verdict(const TuningResult& result) {
   if (result.dissenters) {
     return fmt::format(
-        "No winner: {} configs agree with each other and not with the reference answer, which was made with {}. "
-        "The kernel is probably wrong for that config: mend it, or give the job expected outputs.",
-        *result.dissenters, describe_config(result.reference_config));
+        "No winner: {} the reference answer, which was made with {}. The kernel's text is wrong for one side or the "
+        "other: mend it, or give the job expected outputs.",
+        *result.dissenters == 1 ? "a config contradicts"
+                                : fmt::format("{} configs agree with each other and not with", *result.dissenters),
+        describe_config(result.reference_config));
   }
   if (result.board.count(Status::Ok) > 0) return {};
   const bool all_rejected = result.board.total() == 0 && result.ending == Ending::Complete;
