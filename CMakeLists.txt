@@ -19,6 +19,10 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # Keeps fmt::format in fmt/core.h, which in the older versions that Debian and Ubuntu have is the light header.
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
+endif()
 
 include(cmake/CudaToolkit.cmake)
 include(cmake/Library.cmake)

@@ -2,6 +2,7 @@
 
 #include "runner/session.h"
 #include "runner/worker_process.h"
+#include "runner/worker_toolchain.h"
 
 namespace tw::runner {
 namespace {
@@ -67,7 +68,8 @@ class CompilingDevice final : public Device {
       : info_(std::move(info)),
         ordinal_(ordinal),
         options_(options),
-        toolchain_(toolchain::open_toolchain(info_.target, options.interruption)) {}
+        toolchain_(info_.target.is_cuda() ? open_toolchain_in_workers(info_.target, options)
+                                          : toolchain::open_toolchain(info_.target, options.interruption)) {}
 
   const DeviceInfo& info() const override { return info_; }
 

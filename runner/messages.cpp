@@ -24,12 +24,17 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, symbol, blocks, threads, memory_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, steps)
 }  // namespace tw::launch
 
+namespace tw::toolchain {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, stack_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, image, ptx, log, resources)
+}  // namespace tw::toolchain
+
 namespace tw::runner {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, model, driver, target, timing_method)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, info, obstacle)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, device, ordinal, params, image, recipe, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, message, hint, samples_us, gpus)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, device, source, ordinal, params, image, recipe, count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, message, hint, samples_us, gpus, binary)
 
 namespace {
 

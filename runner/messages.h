@@ -16,11 +16,14 @@ inline constexpr int kInitialDescriptor = 4;  ///< The SharedTensors that every 
 inline constexpr int kResultsDescriptor = 5;  ///< The SharedTensors that a run's results go to.
 
 struct Request {
-  enum class Kind : uint8_t { ListGpus, Open, Run, Time };
+  enum class Kind : uint8_t { ListGpus, Build, Open, Run, Time };
 
   Kind kind = Kind::ListGpus;
-  // Open
+  // Build and Open
   DeviceInfo device;
+  // Build
+  std::string source;
+  // Open
   int ordinal = 0;  ///< Of a GPU.
   std::vector<tensors::Parameter> params;
   // Run
@@ -39,6 +42,7 @@ struct Reply {
   std::string hint;
   std::vector<double> samples_us;
   std::vector<Gpu> gpus;
+  toolchain::Binary binary;
 };
 
 /// Each returns false or nothing if the other end is gone. A `receive` blocks until the message is whole.

@@ -25,6 +25,8 @@ class Server {
       return carry_out(request);
     } catch (const Error& error) {
       return {.kind = Reply::Kind::MachineFault, .message = error.cause(), .hint = error.hint()};
+    } catch (const BuildFailure& failure) {
+      return {.kind = Reply::Kind::KernelFault, .message = failure.what()};
     } catch (const launch::Failure& failure) {
       return {.kind = runs_kernel ? Reply::Kind::KernelFault : Reply::Kind::MachineFault, .message = failure.what()};
     }
@@ -39,6 +41,8 @@ class Server {
 #else
         throw Error({}, "Tilewright was built without the CUDA toolkit");
 #endif
+      case Request::Kind::Build:
+        return {.binary = toolchain::open_toolchain(request.device.target)->build(request.source)};
       case Request::Kind::Open: open(request); break;
       case Request::Kind::Run:
         if (const auto stray = executor_->run(request.image, request.recipe)) {

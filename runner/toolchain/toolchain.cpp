@@ -7,7 +7,6 @@
 namespace tw::toolchain {
 
 std::unique_ptr<Toolchain> open_toolchain(const Target& target, Interruption interruption) {
-  constexpr double kBuildSeconds = 120;
   if (!target.is_cuda()) return open_host_compiler(target, kBuildSeconds, interruption);
 #if TILEWRIGHT_CUDA
   return open_nvrtc(target, kBuildSeconds, interruption);

@@ -30,6 +30,9 @@ class BuildFailure : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// How long one build may take.
+inline constexpr double kBuildSeconds = 120;
+
 /// Turns source text into a binary for one target.
 class Toolchain {
  public:

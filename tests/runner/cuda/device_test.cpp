@@ -60,6 +60,12 @@ TEST_CASE_METHOD(StandIn, "GPUs are listed first with the driver's limits, and t
   CHECK(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) == nullptr);
 }
 
+TEST_CASE_METHOD(OnGpu, "Source that NVRTC refuses in its worker is a BuildFailure, and the next build works") {
+  CHECK_THROWS_AS(device->build({.source = "no such thing"}), BuildFailure);
+  CHECK_THROWS_WITH(device->build({.source = "no such thing"}), HasText("NVRTC refused") && HasText("kernel.cu(1)"));
+  CHECK(bench.check(kernels.program({"right"})).ok());
+}
+
 TEST_CASE_METHOD(StandIn, "With no GPU to use, cuda is an Error that says why, and auto is the CPU") {
   const auto [variable, value, cause] = GENERATE(table<const char*, std::string, std::string>({
       {"STAND_IN_GPUS", "", "CUDA_ERROR_NO_DEVICE"},
