@@ -181,7 +181,7 @@ std::map<std::string, Span> argument_places(const std::vector<const JsonNode*>& 
 }
 
 std::string read_strategy(const JsonNode& node) {
-  const std::string& name = text(node, "'strategy'");
+  std::string name = text(node, "'strategy'");
   require_strategy(name, node.span);
   return name;
 }

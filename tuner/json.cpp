@@ -185,6 +185,7 @@ struct ToJson {
 }  // namespace
 
 JsonNode parse_json(const std::shared_ptr<const SourceFile>& file) {
+  if (file->text.empty()) throw Error(Cursor(file).move_to(0), "bad JSON: the file is empty");
   // The library would take a zero byte for the end of the text.
   if (const size_t zero = file->text.find('\0'); zero != std::string::npos) {
     throw Error(Cursor(file).move_to(zero), "bad JSON: a zero byte", "save the file as UTF-8 text");

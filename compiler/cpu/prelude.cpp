@@ -12,6 +12,8 @@ namespace {
 const std::map<std::string, std::string_view> kScalarFunctions = {
     {"tw_splat", "template <class V, class T> static inline V tw_splat(T x) { return x - V{}; }\n"},
     {"tw_prefetch", "static inline void tw_prefetch(const void* line) { __builtin_prefetch(line, 0, 2); }\n"},
+    {"tw_exp10f", "static inline float tw_exp10f(float x) { return __builtin_powf(10, x); }\n"},
+    {"tw_exp10", "static inline double tw_exp10(double x) { return __builtin_pow(10, x); }\n"},
     {"tw_bfloat16_to_float32", R"(static inline float tw_bfloat16_to_float32(unsigned short x) {
   return __builtin_bit_cast(float, (unsigned)x << 16);
 }

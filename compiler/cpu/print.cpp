@@ -28,7 +28,8 @@ class Printer : public emit::CPrinter {
   }
 
   std::string math_function(const std::string& name, ir::Type type) const override {
-    return fmt::format("__builtin_{}{}", name, type.bits == 32 ? "f" : "");
+    // Clang has no builtin for this one.
+    return fmt::format("{}_{}{}", name == "exp10" ? "tw" : "__builtin", name, type.bits == 32 ? "f" : "");
   }
 
   std::string vector_operation(const ir::Expr& expr) override {

@@ -1,6 +1,8 @@
 # The tests look for their worker and the stand-in libraries beside themselves, so a copy of them runs elsewhere.
 add_executable(test_worker runner/worker/main.cpp)
 target_link_libraries(test_worker PRIVATE tilewright_runner)
+# So that LD_LIBRARY_PATH, which names the stand-ins, goes before a conda environment's real CUPTI.
+target_link_options(test_worker PRIVATE LINKER:--enable-new-dtags)
 
 tilewright_test(runner runner tilewright_runner)
 add_dependencies(test_runner test_worker)

@@ -110,7 +110,7 @@ TEST_CASE_METHOD(JobFile, "A fault in a job is reported with its line, column an
     CAPTURE(line.substr(0, 80));
     CHECK_THROWS_WITH(read("{\"kernel\": \"k.py\",\r\n" + line + "}"), HasText("job.json") && HasText(message));
   }
-  CHECK_THROWS_WITH(read(""), HasText("job.json:1:1: error: bad JSON: unexpected end of input"));
+  CHECK_THROWS_WITH(read(""), HasText("job.json:1:1: error: bad JSON: the file is empty"));
   CHECK_THROWS_WITH(read("[]"), HasText("the job must be an object"));
   CHECK_THROWS_WITH(read("{}"), HasText("the job has no 'kernel'"));
 }

@@ -27,6 +27,8 @@ constexpr std::string_view kCudaOnTheHost = R"(
 #define __device__ static
 #define __forceinline__ inline
 #define __global__
+#define __builtin_exp10f(x) __builtin_powf(10, x)
+#define __builtin_exp10(x) __builtin_pow(10, x)
 #define __shared__
 #define __launch_bounds__(n)
 #define __align__(n) __attribute__((aligned(n)))
