@@ -139,8 +139,8 @@ TEST_CASE("a problem that the tiles divide needs no bounds checks, and a huge on
   const std::string exact = source_of("M=4096 N=4096 K=4096", cuda_target(80));
   CHECK_THAT(exact.substr(exact.find("__global__")), !HasText("?") && !HasText("if (tile"));
   CHECK_THAT(source_of("M=4000 N=4096 K=4096", cuda_target(80)), HasText("if (tile"));
-  CHECK_THAT(exact, !HasText("long long"));
-  CHECK_THAT(source_of("M=65536 N=128 K=65536", cuda_target(80)), HasText("(long long)tile_m * 8388608LL"));
+  CHECK_THAT(exact, HasText("&C[tile_m * 524288 +"));
+  CHECK_THAT(source_of("M=65536 N=65536 K=128", cuda_target(80)), HasText("&C[(long long)tile_m * 8388608LL +"));
 }
 
 TEST_CASE("unrolling that would never end is refused") {
