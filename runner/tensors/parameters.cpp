@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_map>
 
-#include "compiler/ir/traverse.h"
 #include "compiler/source/error.h"
-#include "compiler/tile/operations.h"
+#include "compiler/tile/effects.h"
 #include "runner/tensors/fill.h"
 
 namespace tw::tensors {
@@ -31,23 +29,10 @@ TensorSpec spec_of(const ir::Buffer& buffer) {
 }  // namespace
 
 std::vector<Use> uses_of(const std::vector<ir::Buffer>& buffers, const ir::Stmt& stmt) {
-  std::unordered_map<ir::Buffer, Use> found;
-  ir::for_each_expr(stmt, [&](const ir::Expr& expr) {
-    if (expr->op == ir::Op::Load) found[expr->buffer].read = true;
-    if (expr->op == ir::Op::Address) found[expr->buffer] = {.read = true, .written = true};
-  });
-  // A gemm's operands are never tensors.
-  ir::for_each_stmt(stmt, [&](const ir::Stmt& inner) {
-    if (const auto* store = inner.as<ir::Store>()) found[store->buffer].written = true;
-    if (const auto* fill = inner.as<tile::Fill>()) found[fill->destination.buffer].written = true;
-    if (const auto* copy = inner.as<tile::Copy>()) {
-      found[copy->source.buffer].read = true;
-      found[copy->destination.buffer].written = true;
-    }
-  });
+  const tile::Effects effects = tile::effects_of(stmt);
   std::vector<Use> uses;
   uses.reserve(buffers.size());
-  for (const ir::Buffer& buffer : buffers) uses.push_back(found[buffer]);
+  for (const ir::Buffer& buffer : buffers) uses.push_back({effects.reads(buffer), effects.writes(buffer)});
   return uses;
 }
 
