@@ -1,11 +1,13 @@
 #include "compiler/cpu/backend.h"
 #include "compiler/cpu/passes.h"
+#include "compiler/ir/inliner.h"
 #include "compiler/passes/passes.h"
 
 namespace tw::cpu {
 
 const std::vector<passes::Pass>& pass_list() {
   static const std::vector<passes::Pass> list = {
+      {"inline_private_functions", nullptr, ir::inline_private_functions},
       {"expand_loops", passes::expand_loops},
       {"simplify", passes::simplify},
       {"isolate_packed_operands", isolate_packed_operands},
@@ -19,6 +21,7 @@ const std::vector<passes::Pass>& pass_list() {
       {"lower_blocks", passes::lower_blocks},
       {"lower_parallel_loops", lower_parallel_loops},
       {"guard_tensor_accesses", passes::guard_tensor_accesses},
+      {"normalize_index_types", passes::normalize_index_types},
       {"flatten_buffers", passes::flatten_buffers},
       {"simplify", passes::simplify},
       {"vectorize_loops", vectorize_loops},
@@ -27,6 +30,7 @@ const std::vector<passes::Pass>& pass_list() {
       {"linearize_grid", passes::linearize_grid},
       {"lower_floor_division", passes::lower_floor_division},
       {"unroll_outer_loops", unroll_outer_loops},
+      {"inline_private_functions", nullptr, ir::inline_private_functions},
   };
   return list;
 }

@@ -1,11 +1,13 @@
 #include "compiler/cuda/backend.h"
 #include "compiler/cuda/passes.h"
+#include "compiler/ir/inliner.h"
 #include "compiler/passes/passes.h"
 
 namespace tw::cuda {
 
 const std::vector<passes::Pass>& pass_list() {
   static const std::vector<passes::Pass> list = {
+      {"inline_private_functions", nullptr, ir::inline_private_functions},
       {"expand_loops", passes::expand_loops},
       {"simplify", passes::simplify},
       {"share_scattered_fragments", share_scattered_fragments},
@@ -24,6 +26,7 @@ const std::vector<passes::Pass>& pass_list() {
       {"partition_among_threads", partition_among_threads},
       {"promote_narrow_floats", passes::promote_narrow_floats},
       {"guard_tensor_accesses", passes::guard_tensor_accesses},
+      {"normalize_index_types", passes::normalize_index_types},
       {"flatten_buffers", passes::flatten_buffers},
       {"simplify", passes::simplify},
       {"vectorize_loops", vectorize_loops},
@@ -31,6 +34,7 @@ const std::vector<passes::Pass>& pass_list() {
       {"simplify", passes::simplify},
       {"linearize_grid", passes::linearize_grid},
       {"lower_floor_division", passes::lower_floor_division},
+      {"inline_private_functions", nullptr, ir::inline_private_functions},
   };
   return list;
 }

@@ -60,7 +60,11 @@ std::string Printer::text(const Module& module) {
       const bool is_output = std::ranges::count(function.outputs, param) > 0;
       params += fmt::format("{}{}{}", params.empty() ? "" : ", ", is_output ? "out " : "", declare(param));
     }
-    close_with(fmt::format("def {}({})", function.name, params), function.body);
+    for (const Expr& scalar : function.scalars) {
+      params += fmt::format("{}{}: {}", params.empty() ? "" : ", ", declare(scalar), to_string(scalar->type));
+    }
+    close_with(fmt::format("{}def {}({})", function.is_private ? "private " : "", function.name, params),
+               function.body);
   }
   return std::exchange(out_, {});
 }
@@ -133,6 +137,11 @@ void Printer::print(const Stmt& stmt) {
     print_nested("marked " + marked->mark, marked->body);
   } else if (const auto* launch = stmt.as<Launch>()) {
     print_launch(*launch);
+  } else if (const auto* invoke = stmt.as<Invoke>()) {
+    std::string arguments;
+    for (const Buffer& buffer : invoke->buffers) arguments += (arguments.empty() ? "" : ", ") + name(buffer);
+    if (!arguments.empty() && !invoke->scalars.empty()) arguments += ", ";
+    line(fmt::format("invoke {}({}{})", invoke->callee, arguments, list(invoke->scalars)));
   } else if (stmt) {
     line(fmt::format("<{}>", stmt.kind()));
   }

@@ -144,16 +144,31 @@ struct Launch {
   }
 };
 
-/// A kernel. Its body is a sequence of launches.
+/// Runs a private function of the module: inside a launch if that function holds none, and else outside.
+struct Invoke {
+  static constexpr std::string_view kind = "Invoke";
+  std::string callee;
+  std::vector<Buffer> buffers;  ///< One for each of its params, with that type and shape.
+  std::vector<Expr> scalars;
+
+  static void parts(auto& self, auto& each) {
+    each(self.buffers);
+    each(self.scalars);
+  }
+};
+
+/// A kernel, whose body is a sequence of launches; or a private function, which may hold device code instead.
 struct Function {
   std::string name;
   std::vector<Buffer> params;
   std::vector<Buffer> outputs;  ///< The params that the kernel declares as its results, which start uninitialised.
   Stmt body;
   Span span;
+  bool is_private = false;    ///< It runs only where it is invoked.
+  std::vector<Expr> scalars;  ///< The variables that a private function is given besides its params.
 };
 
-/// The first function is the entry.
+/// The first function is the entry. A private function stands after all that invoke it.
 struct Module {
   std::vector<Function> functions;
 };

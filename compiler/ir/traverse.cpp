@@ -147,6 +147,12 @@ bool jumps_out(const Stmt& body) {
   return finder.found;
 }
 
+bool is_core(const Stmt& stmt) {
+  bool core = true;
+  for_each_stmt(stmt, [&](const Stmt& part) { core = core && part.kind().find('.') == std::string_view::npos; });
+  return core;
+}
+
 Stmt rewrite_stmts(const Stmt& stmt, const std::function<Stmt(const Stmt&)>& rule) {
   return StmtRewriter(rule).mutate(stmt);
 }

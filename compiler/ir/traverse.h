@@ -25,6 +25,9 @@ bool uses_variable_of(const Expr& expr, const Stmt& stmt);
 /// Whether a `break` or `continue` in this loop body belongs to the loop itself.
 bool jumps_out(const Stmt& body);
 
+/// Whether all statements in it are of the core dialect. The kinds of another dialect have a dot in their names.
+bool is_core(const Stmt& stmt);
+
 /// Replaces every statement by what `rule` returns for it, inner ones first.
 Stmt rewrite_stmts(const Stmt& stmt, const std::function<Stmt(const Stmt&)>& rule);
 

@@ -63,7 +63,7 @@ Operand operand_of(Call& c, std::string_view parameter) {
 }
 
 tile::Region region_of(Call& c, const Operand& operand) {
-  tile::Region region{operand.buffer, operand.starts};
+  tile::Region region{.buffer = operand.buffer, .starts = operand.starts, .span = c.py.here()};
   int64_t room = int64_t{1} << 40;
   for (const auto& extent : operand.extents) {
     if (!extent) {

@@ -3,6 +3,7 @@
 #include "compiler/ir/traverse.h"
 #include "compiler/passes/passes.h"
 #include "compiler/source/error.h"
+#include "compiler/tile/ssa.h"
 
 namespace tw::passes {
 namespace {
@@ -24,7 +25,7 @@ ir::Stmt expand(const ir::Stmt& stmt) {
   }
   std::vector<ir::Stmt> iterations;
   for (int64_t index = 0; index < *extent; ++index) {
-    iterations.push_back(duplicate(loop->body, {{loop->var.get(), ir::index_constant(index, stmt.span())}}));
+    iterations.push_back(substitute(loop->body, {{loop->var.get(), ir::index_constant(index, stmt.span())}}));
   }
   return ir::seq(iterations);
 }
@@ -32,7 +33,8 @@ ir::Stmt expand(const ir::Stmt& stmt) {
 }  // namespace
 
 ir::Launch expand_loops(ir::Launch launch, const Context& /*context*/) {
-  launch.body = rewrite_stmts(launch.body, expand);
+  const ir::Stmt expanded = rewrite_stmts(launch.body, expand);
+  if (expanded != launch.body) launch.body = tile::to_ssa(expanded);
   return launch;
 }
 

@@ -1,6 +1,7 @@
 #include "compiler/ir/traverse.h"
 #include "compiler/passes/layouts.h"
 #include "compiler/passes/passes.h"
+#include "compiler/tile/alignment.h"
 
 namespace tw::passes {
 namespace {
@@ -30,6 +31,7 @@ ir::Launch flatten_buffers(ir::Launch launch, const Context& /*context*/) {
     const bool allocates = access.indices.size() != access.buffer->shape.size();
     return allocates ? ir::Access{buffer} : ir::Access{buffer, {offset_in(layouts, access.buffer, access.indices)}};
   });
+  if (!tile::alignments_in(launch.body).empty()) launch.body = replace_buffers(launch.body, flat);
   return launch;
 }
 

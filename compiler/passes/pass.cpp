@@ -6,7 +6,9 @@ ir::Module run_passes(ir::Module module, const std::vector<Pass>& passes, const 
                       const std::vector<Instrument*>& instruments) {
   for (Instrument* instrument : instruments) instrument->before_passes(module);
   for (const Pass& pass : passes) {
+    if (pass.run_on_module) module = pass.run_on_module(std::move(module));
     for (ir::Function& function : module.functions) {
+      if (pass.run == nullptr) break;
       std::vector<ir::Stmt> launches = statements_of(function.body);
       for (ir::Stmt& stmt : launches) {
         if (const auto* launch = stmt.as<ir::Launch>()) stmt = {pass.run(*launch, context), stmt.span()};

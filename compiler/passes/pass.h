@@ -29,6 +29,8 @@ struct Context {
 struct Pass {
   std::string_view name;
   ir::Launch (*run)(ir::Launch launch, const Context& context);
+  /// Set in place of `run` by a step that works across functions.
+  ir::Module (*run_on_module)(ir::Module module) = nullptr;
 };
 
 /// Watches the passes of one compilation.

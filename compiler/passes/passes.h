@@ -27,11 +27,15 @@ ir::Launch lower_blocks(ir::Launch launch, const Context& context);
 /// Makes a tensor's load give 0, and drops its store, where an index is not provably in bounds.
 ir::Launch guard_tensor_accesses(ir::Launch launch, const Context& context);
 
+/// Computes int64 counters and indices in int32 wherever their range allows. No block may be left.
+ir::Launch normalize_index_types(ir::Launch launch, const Context& context);
+
 /// Applies the layouts: every access gets one offset, and a fragment becomes the array that one thread holds.
-/// Leaves the core dialect, if no tile operation or loop is left.
+/// Leaves the core dialect, if no tile operation, tile loop or annotation is left.
 ir::Launch flatten_buffers(ir::Launch launch, const Context& context);
 
 /// Gives each shared buffer an offset in the block's memory. Buffers whose lives do not overlap share it.
+/// An offset is a multiple of 128 and of what `tile::AlignStorage` asks; those annotations are then dropped.
 /// Throws Unfit if they need more than the target has.
 ir::Launch plan_memory(ir::Launch launch, const Context& context);
 

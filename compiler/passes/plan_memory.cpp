@@ -6,6 +6,7 @@
 #include "compiler/ir/traverse.h"
 #include "compiler/passes/passes.h"
 #include "compiler/source/error.h"
+#include "compiler/tile/alignment.h"
 #include "compiler/tile/effects.h"
 
 namespace tw::passes {
@@ -41,15 +42,17 @@ std::vector<Tenancy> lives_in(const ir::Stmt& body) {
 }
 
 /// Puts each buffer, largest first, in the lowest gap among those that live at the same time.
-void place(std::vector<Tenancy>& lives) {
+void place(std::vector<Tenancy>& lives, const tile::Alignments& alignments) {
   std::ranges::stable_sort(lives, std::greater(), [](const Tenancy& life) { return byte_size(life.buffer); });
   for (auto life = lives.begin(); life != lives.end(); ++life) {
+    const auto asked = alignments.find(life->buffer);
+    const int64_t alignment = asked == alignments.end() ? kAlignment : std::max(asked->second, kAlignment);
     std::vector<Tenancy> placed(lives.begin(), life);
     std::ranges::sort(placed, {}, &Tenancy::offset);
     for (const Tenancy& other : placed) {
       const bool together = other.first <= life->last && life->first <= other.last;
       if (together && other.offset < life->end() && life->offset < other.end()) {
-        life->offset = ir::round_up(other.end(), kAlignment);
+        life->offset = ir::round_up(other.end(), alignment);
       }
     }
   }
@@ -70,9 +73,10 @@ void check_fit(const std::vector<Tenancy>& lives, const Target& target) {
 
 ir::Launch plan_memory(ir::Launch launch, const Context& context) {
   std::vector<Tenancy> lives = lives_in(launch.body);
-  place(lives);
+  place(lives, tile::alignments_in(launch.body));
   check_fit(lives, context.target);
   launch.body = rewrite_stmts(launch.body, [&](const ir::Stmt& stmt) {
+    if (stmt.as<tile::AlignStorage>()) return ir::Stmt();
     const auto* allocate = stmt.as<ir::Allocate>();
     if (allocate == nullptr || allocate->buffer->scope != ir::Scope::Shared) return stmt;
     const auto life = std::ranges::find(lives, allocate->buffer, &Tenancy::buffer);

@@ -1,12 +1,12 @@
-#include "compiler/ir/simplifier.h"
 #include "compiler/passes/passes.h"
 #include "compiler/tile/analyzer.h"
+#include "compiler/tile/simplifier.h"
 
 namespace tw::passes {
 
 ir::Launch simplify(ir::Launch launch, const Context& /*context*/) {
   tile::Analyzer analyzer(launch);
-  launch.body = ir::Simplifier(analyzer).mutate(launch.body);
+  launch.body = tile::Simplifier(analyzer).mutate(launch.body);
   return launch;
 }
 

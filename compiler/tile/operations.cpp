@@ -3,7 +3,7 @@
 namespace tw::tile {
 
 Region whole(const ir::Buffer& buffer, const Span& span) {
-  return {buffer, std::vector(buffer->shape.size(), ir::index_constant(0, span)), ir::static_shape(buffer)};
+  return {buffer, std::vector(buffer->shape.size(), ir::index_constant(0, span)), ir::static_shape(buffer), span};
 }
 
 bool is_whole(const Region& region) {

@@ -11,6 +11,9 @@ struct Region {
   ir::Buffer buffer;
   std::vector<ir::Expr> starts;
   std::vector<int64_t> extents;
+  Span span;  ///< Where it was written; null for one that a pass made up.
+
+  ir::Type type() const { return buffer->type; }
 
   static void parts(auto& self, auto& each) {
     each(self.buffer);

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/ir/printer.h"
+#include "compiler/tile/alignment.h"
 #include "compiler/tile/block.h"
 
 namespace tw::tile {
@@ -50,6 +51,8 @@ class Printer : public ir::Printer {
       if (set->memory) {
         line(fmt::format("layout {}[{}] at {}", name(set->buffer), list(set->memory->axes), text(set->memory->offset)));
       }
+    } else if (const auto* align = stmt.as<AlignStorage>()) {
+      line(fmt::format("align {} to {}", name(align->buffer), align->bytes));
     } else if (const auto* realize = stmt.as<BlockRealize>()) {
       print_block(*realize);
     } else {

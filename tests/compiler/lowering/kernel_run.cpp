@@ -7,8 +7,8 @@
 #include <random>
 #include <sstream>
 
-#include "compiler/ir/verifier.h"
 #include "compiler/python/expression.h"
+#include "compiler/tile/verifier.h"
 #include "runner/device.h"
 #include "runner/launch/cpu_kernel.h"
 #include "runner/reference/interpreter.h"
@@ -26,7 +26,7 @@ struct Verification : passes::Instrument {
   void before_passes(const ir::Module& module) override { after_pass("reading the kernel", module); }
   void after_pass(std::string_view name, const ir::Module& module) override {
     try {
-      ir::Verifier().verify(module);
+      tile::verify(module);
     } catch (const std::logic_error& fault) {
       throw std::logic_error(fmt::format("after {}: {}\n{}", name, fault.what(), to_text(module)));
     }

@@ -1,0 +1,106 @@
+#include "compiler/ir/inliner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "compiler/ir/ssa.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/source/error.h"
+
+namespace tw::ir {
+namespace {
+
+// These keep the time and the recursion of every later pass in bounds.
+constexpr int64_t kMaxInlinedNodes = 1'000'000;
+constexpr int kMaxDepth = 400;
+
+struct Measure : Visitor {
+  void visit(const Expr& expr) override {
+    ++nodes;
+    Visitor::visit(expr);
+  }
+  void visit(const Stmt& stmt) override {
+    ++nodes;
+    deepest = std::max(deepest, ++depth);
+    Visitor::visit(stmt);
+    --depth;
+  }
+
+  int64_t nodes = 0;
+  int depth = 0;
+  int deepest = 0;
+};
+
+Stmt body_for(const Invoke& invoke, const Function& callee, const Span& span) {
+  std::vector<Stmt> stmts;
+  Substitution constants;
+  for (size_t n = 0; n < callee.scalars.size(); ++n) {
+    const Expr& value = invoke.scalars[n];
+    if (value->op == Op::Int || value->op == Op::Float) {
+      constants[callee.scalars[n].get()] = value;
+    } else {
+      stmts.emplace_back(Let{callee.scalars[n], value}, span);
+    }
+  }
+  std::unordered_map<Buffer, Buffer> buffers;
+  for (size_t n = 0; n < callee.params.size(); ++n) buffers[callee.params[n]] = invoke.buffers[n];
+  stmts.push_back(substitute(replace_buffers(callee.body, buffers), constants));
+  return seq(stmts);
+}
+
+/// Goes from the last function to the first, so that each callee is final before it is copied.
+void inline_where(Module& module, bool (*is_wanted)(const Stmt& body)) {
+  std::unordered_map<std::string_view, std::pair<const Function*, int64_t>> callees;
+  int64_t inlined_nodes = 0;
+  for (auto function = module.functions.rbegin(); function != module.functions.rend(); ++function) {
+    const Stmt body = rewrite_stmts(function->body, [&](const Stmt& stmt) {
+      const auto found = stmt.as<Invoke>() ? callees.find(stmt.as<Invoke>()->callee) : callees.end();
+      if (found == callees.end()) return stmt;
+      const auto [callee, nodes] = found->second;
+      if (inlined_nodes += nodes; inlined_nodes > kMaxInlinedNodes) {
+        throw Error(stmt.span(), fmt::format("inlining this call would make more than {} nodes", kMaxInlinedNodes));
+      }
+      return body_for(*stmt.as<Invoke>(), *callee, stmt.span());
+    });
+    Measure measure;
+    measure.visit(body);
+    if (measure.deepest > kMaxDepth) {
+      throw Error(function->span, fmt::format("inlining would nest statements deeper than {}", kMaxDepth));
+    }
+    if (body != function->body) function->body = to_ssa(body);
+    if (function->is_private && is_wanted(body)) callees[function->name] = {&*function, measure.nodes};
+  }
+}
+
+void drop_unused(Module& module) {
+  std::unordered_set<std::string> invoked;
+  std::vector<Function> kept;
+  for (Function& function : module.functions) {
+    if (function.is_private && !invoked.contains(function.name)) continue;
+    for_each_stmt(function.body, [&](const Stmt& stmt) {
+      if (const auto* invoke = stmt.as<Invoke>()) invoked.insert(invoke->callee);
+    });
+    kept.push_back(std::move(function));
+  }
+  module.functions = std::move(kept);
+}
+
+}  // namespace
+
+Module inline_private_functions(Module module) {
+  if (module.functions.size() < 2) return module;
+  inline_where(module, is_core);
+  drop_unused(module);
+  return module;
+}
+
+Function whole_program(const Module& module) {
+  if (module.functions.size() < 2) return module.functions.at(0);
+  Module expanded = module;
+  inline_where(expanded, [](const Stmt& /*body*/) { return true; });
+  return expanded.functions[0];
+}
+
+}  // namespace tw::ir
