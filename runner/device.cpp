@@ -88,6 +88,9 @@ launch::Recipe recipe_of(const CompiledKernel& kernel) {
   launch::Recipe recipe;
   for (const Entry& entry : kernel.entries) {
     recipe.steps.push_back({entry.symbol, entry.blocks, entry.threads, entry.memory_bytes});
+    for (const TensorMap& map : entry.tensor_maps) {
+      recipe.steps.back().tensor_maps.push_back({map.param, map.element_bytes, map.shape, map.box});
+    }
   }
   return recipe;
 }

@@ -1,6 +1,7 @@
 #include "tuner/identity.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <xxhash.h>
 
 #include <cerrno>
@@ -45,6 +46,9 @@ std::string code_hash(const CompiledKernel& compiled) {
   std::vector<std::string> parts = {compiled.source};
   for (const launch::Step& step : runner::recipe_of(compiled).steps) {
     parts.push_back(fmt::format("{} {} {} {}", step.symbol, step.blocks, step.threads, step.memory_bytes));
+    for (const launch::TensorMap& map : step.tensor_maps) {
+      parts.push_back(fmt::format("map {} {}", map.param, fmt::join(map.box, " ")));
+    }
   }
   for (const tensors::Parameter& param : tensors::parameters_of(compiled.traced.module.functions.front())) {
     parts.push_back(fmt::format("{} {} {}", param.spec.name, type_and_shape(param.spec), static_cast<int>(param.role)));

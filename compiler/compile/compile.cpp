@@ -25,7 +25,14 @@ struct Knob {
   int most;
 };
 
-constexpr std::array kKnobs = {Knob{"compiler.unroll", &passes::Knobs::unroll, 1, 64}};
+constexpr std::array kKnobs = {
+    Knob{"compiler.unroll", &passes::Knobs::unroll, 1, 64},
+    Knob{"compiler.raster", &passes::Knobs::raster, 0, 1024},
+    Knob{"compiler.wgmma", &passes::Knobs::wgmma, 0, 1},
+    Knob{"compiler.tma", &passes::Knobs::tma, 0, 1},
+    Knob{"compiler.persistent", &passes::Knobs::persistent, 0, 1},
+    Knob{"compiler.cluster", &passes::Knobs::cluster, 1, 2},
+};
 
 /// Moves the knobs out of `arguments`.
 passes::Knobs take_knobs(language::Arguments& arguments) {
@@ -39,8 +46,10 @@ passes::Knobs take_knobs(language::Arguments& arguments) {
       throw Error({}, fmt::format("unknown knob '{}'", name),
                   fmt::format("the knobs are: {}", fmt::join(knob_names(), ", ")));
     }
-    const auto* value = std::get_if<int64_t>(&literal.value);
-    if (value == nullptr || *value < knob->least || *value > knob->most) {
+    std::optional<int64_t> value;
+    if (const auto* number = std::get_if<int64_t>(&literal.value)) value = *number;
+    if (const auto* flag = std::get_if<bool>(&literal.value); flag && knob->most == 1) value = *flag ? 1 : 0;
+    if (!value || *value < knob->least || *value > knob->most) {
       throw Error(
           {}, fmt::format("{} must be an integer from {} to {}, not {}", name, knob->least, knob->most, repr(literal)));
     }

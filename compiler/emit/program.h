@@ -6,10 +6,20 @@
 
 namespace tw {
 
+/// How the TMA unit of a GPU sees a tensor. Axes are in the tensor's order.
+struct TensorMap {
+  int param = 0;  ///< Which tensor.
+  int element_bytes = 0;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> box;  ///< What one copy moves. Its rows, of 32, 64 or 128 bytes, are swizzled at that width.
+
+  bool operator==(const TensorMap&) const = default;
+};
+
 /// One entry point of the generated code. A kernel's entries run in order, each over `blocks` blocks.
 ///
-/// CUDA: `extern "C" __global__ void symbol(tensor pointers...)`, on a 1-D grid of 1-D blocks, with `memory_bytes` of
-///       dynamic shared memory.
+/// CUDA: `extern "C" __global__ void symbol(tensor pointers..., tensor maps...)`, on a 1-D grid of 1-D blocks, with
+///       `memory_bytes` of dynamic shared memory.
 /// CPU:  `extern "C" void symbol(void* const* tensors, char* scratch, int block)`. `scratch` is `memory_bytes` that no
 ///       other running block uses, aligned to 64.
 /// Tensors come in the order of the function's params, dense and row-major, aligned to 16, and do not overlap.
@@ -18,6 +28,7 @@ struct Entry {
   int64_t blocks = 0;
   int64_t threads = 1;
   int64_t memory_bytes = 0;
+  std::vector<TensorMap> tensor_maps;
 };
 
 /// What a target's printer makes of a module.

@@ -107,6 +107,8 @@ void Printer::print_launch(const Launch& launch) {
   if (launch.raster.panel > 0) {
     header += fmt::format(", in panels of {} {}", launch.raster.panel, launch.raster.by_column ? "columns" : "rows");
   }
+  if (launch.cluster > 1) header += fmt::format(", in clusters of {}", launch.cluster);
+  if (launch.resident > 0) header += fmt::format(", {} resident", launch.resident);
   close_with(header, launch.body);
 }
 

@@ -135,6 +135,8 @@ struct Launch {
   int64_t threads = 128;
   Stmt body;
   Raster raster;
+  int cluster = 1;   ///< On a GPU, how many neighbouring blocks run together and may write each other's shared memory.
+  int resident = 0;  ///< On a GPU, how many blocks an SM must have registers for; 0 leaves that to the assembler.
 
   static void parts(auto& self, auto& each) {
     each(self.grid);

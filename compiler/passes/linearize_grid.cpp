@@ -32,6 +32,7 @@ ir::Launch linearize_grid(ir::Launch launch, const Context& context) {
   if (blocks > 0) {
     const ir::Expr in_plane = block % (grid[0] * grid[1]);
     std::vector<ir::Expr> place = {in_plane % grid[0], in_plane / grid[0], block / (grid[0] * grid[1])};
+    if (context.knobs.raster > 0) launch.raster.panel = context.knobs.raster;
     if (launch.raster.panel > 0 && !context.plain) {
       const size_t along = launch.raster.by_column ? 1 : 0;
       std::tie(place[along], place[1 - along]) = in_panels(in_plane, grid[along], grid[1 - along], launch.raster.panel);
@@ -43,11 +44,11 @@ ir::Launch linearize_grid(ir::Launch launch, const Context& context) {
     }
     stmts.push_back(launch.body);
   }
-  return {{block},
-          {ir::index_constant(std::max<int64_t>(blocks, 1), span)},
-          launch.thread_var,
-          launch.threads,
-          ir::seq(stmts)};
+  launch.block_vars = {block};
+  launch.grid = {ir::index_constant(std::max<int64_t>(blocks, 1), span)};
+  launch.body = ir::seq(stmts);
+  launch.raster = {};
+  return launch;
 }
 
 }  // namespace tw::passes

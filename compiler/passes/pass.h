@@ -15,6 +15,13 @@ namespace tw::passes {
 /// The compiler's own choices, which a space searches as `compiler.<name>`.
 struct Knobs {
   int unroll = 1;  ///< How many iterations of each pipelined loop make one turn of the generated loop.
+  int raster = 0;  ///< The breadth of the panels in which blocks start; 0 leaves it to the kernel.
+
+  // On sm_90a. Each is a wish, which a kernel that cannot have it goes without.
+  int wgmma = 1;       ///< Whether warpgroups multiply from shared memory.
+  int tma = 1;         ///< Whether tiles move by tensor maps, and a warpgroup of its own loads them.
+  int persistent = 1;  ///< Whether as many blocks as fit on the chip take turns at the grid.
+  int cluster = 2;     ///< How many blocks may share the loads of a tile that all of them need.
 };
 
 /// What every pass may read.

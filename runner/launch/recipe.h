@@ -7,15 +7,28 @@
 
 namespace tw::launch {
 
+/// A dense row-major tensor as the TMA unit of a GPU sees it. Axes are in the tensor's order.
+struct TensorMap {
+  int param = 0;  ///< Which tensor.
+  int element_bytes = 0;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> box;  ///< What one copy moves. Its rows, of 32, 64 or 128 bytes, are swizzled at that width.
+
+  bool operator==(const TensorMap&) const = default;
+};
+
 /// One call of an entry point of a binary.
 ///
-/// CUDA: `symbol(tensor pointers...)` on a 1-D grid of 1-D blocks, with `memory_bytes` of dynamic shared memory.
+/// CUDA: `symbol(tensor pointers..., tensor maps...)` on a 1-D grid of 1-D blocks, with `memory_bytes` of dynamic
+/// shared
+///       memory.
 /// CPU:  `symbol(tensors, scratch, block)` for each block, with `memory_bytes` of scratch.
 struct Step {
   std::string symbol;
   int64_t blocks = 0;
   int64_t threads = 1;
   int64_t memory_bytes = 0;
+  std::vector<TensorMap> tensor_maps;
 
   bool operator==(const Step&) const = default;
 };

@@ -4,6 +4,8 @@
 #include <climits>
 #include <map>
 
+#include "runner/launch/cuda/tensor_map.h"
+
 namespace tw::launch {
 
 CudaKernel::CudaKernel(const Driver& driver, const std::string& cubin, const Recipe& recipe) : driver_(driver) {
@@ -30,10 +32,14 @@ CudaKernel::CudaKernel(const Driver& driver, const std::string& cubin, const Rec
 }
 
 void CudaKernel::launch(const Stream& stream, std::vector<CUdeviceptr> tensors) const {
-  std::vector<void*> params;
-  params.reserve(tensors.size());
-  for (CUdeviceptr& tensor : tensors) params.push_back(&tensor);
   for (const auto& [function, step] : grids_) {
+    std::vector<CUtensorMap> maps;
+    maps.reserve(step.tensor_maps.size());
+    for (const TensorMap& map : step.tensor_maps) maps.push_back(encode(driver_, map, tensors.at(map.param)));
+    std::vector<void*> params;
+    params.reserve(tensors.size() + maps.size());
+    for (CUdeviceptr& tensor : tensors) params.push_back(&tensor);
+    for (CUtensorMap& map : maps) params.push_back(&map);
     driver_.require(driver_.cuLaunchKernel(function, step.blocks, 1, 1, step.threads, 1, 1, step.memory_bytes,
                                            stream.get(), params.data(), nullptr),
                     "launching the kernel");

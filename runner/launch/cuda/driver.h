@@ -49,6 +49,7 @@ struct Driver {
   TW_IMPORT(cuModuleGetFunction);
   TW_IMPORT(cuModuleUnload);
   TW_IMPORT(cuFuncSetAttribute);
+  TW_IMPORT(cuTensorMapEncodeTiled);
   TW_IMPORT(cuLaunchKernel);
 };
 

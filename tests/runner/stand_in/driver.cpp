@@ -297,6 +297,13 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
                  [&] { function->max_shared_bytes = value; });
 }
 
+// The stand-in's kernels take no tensor maps.
+CUresult cuTensorMapEncodeTiled(CUtensorMap*, CUtensorMapDataType, cuuint32_t, void*, const cuuint64_t*,
+                                const cuuint64_t*, const cuuint32_t*, const cuuint32_t*, CUtensorMapInterleave,
+                                CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z, unsigned threads,
                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream, void** params,
                         void** extra) {
