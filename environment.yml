@@ -16,6 +16,8 @@ dependencies:
   - xxhash
   - catch2
   - benchmark
+  - gdb
+  - binutils
   # For NVIDIA GPUs. The CPU needs none of these.
   - cuda-version=13
   - cuda-nvcc

@@ -1,5 +1,6 @@
 #include "runner/compiling_device.h"
 
+#include "runner/cpu/own_process_session.h"
 #include "runner/session.h"
 #include "runner/worker_process.h"
 #include "runner/worker_toolchain.h"
@@ -17,15 +18,13 @@ class WorkerSession final : public Session {
     const bool worker_is_used = worker_ != nullptr;
     Outcome outcome = ask(request, timeout_seconds);
     // An earlier kernel may have damaged the worker, or it was killed while idle. Only a fresh one's failure counts.
-    if (worker_is_used && !outcome.ok() && outcome.status != Status::Timeout) outcome = ask(request, timeout_seconds);
+    if (worker_is_used && !outcome.ok() && outcome.status != Status::Timeout && !outcome.failed_assert)
+      outcome = ask(request, timeout_seconds);
     if (!outcome.ok()) return outcome;
 
-    for (size_t param = 0; param < initial_.params().size(); ++param) {
-      if (initial_.params()[param].role == tensors::Role::Input) continue;
-      if (const auto stray = initial_.find_stray_write(param, results_.region(param))) {
-        worker_.reset();
-        return {.status = Status::Wrong, .message = *stray};
-      }
+    if (const auto stray = initial_.find_stray_write(results_)) {
+      worker_.reset();
+      return {.status = Status::Wrong, .message = *stray};
     }
     return outcome;
   }
@@ -49,7 +48,8 @@ class WorkerSession final : public Session {
     const auto& reply = std::get<Reply>(answer);
     if (reply.kind != Reply::Kind::Done) {
       return {.status = reply.kind == Reply::Kind::StrayWrite ? Status::Wrong : Status::Crashed,
-              .message = reply.message};
+              .message = reply.message,
+              .failed_assert = reply.kind == Reply::Kind::FailedAssert};
     }
     worker_ = std::move(worker);
     return {.samples_us = reply.samples_us};
@@ -87,6 +87,8 @@ class CompilingDevice final : public Device {
   }
 
   std::unique_ptr<Session> start(const SharedTensors& initial) const override {
+    if (options_.in_own_process && !info_.target.is_cuda())
+      return start_in_own_process(info_.target.processors, initial);
     Request opening{.kind = Request::Kind::Open, .device = info_, .ordinal = ordinal_, .params = initial.params()};
     return std::make_unique<WorkerSession>(std::move(opening), options_, initial);
   }

@@ -92,6 +92,7 @@ launch::Recipe recipe_of(const CompiledKernel& kernel) {
       recipe.steps.back().tensor_maps.push_back({map.param, map.element_bytes, map.shape, map.box});
     }
   }
+  for (const Assertion& assertion : kernel.assertions) recipe.assertions.push_back(assertion.report);
   return recipe;
 }
 

@@ -34,6 +34,8 @@ struct DeviceOptions {
   Interruption interruption;
   /// A program that calls `worker_main` when its argument is `kWorkerArgument` (see runner/worker.h).
   std::string worker_program = "/proc/self/exe";
+  /// Run CPU kernels in this process and with no deadline, where a debugger can stop in them.
+  bool in_own_process = false;
 };
 
 /// A candidate, ready to run on the device that built it.

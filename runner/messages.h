@@ -35,7 +35,7 @@ struct Request {
 
 struct Reply {
   /// After any but Done the worker is of no more use.
-  enum class Kind : uint8_t { Done, StrayWrite, KernelFault, MachineFault };
+  enum class Kind : uint8_t { Done, StrayWrite, FailedAssert, KernelFault, MachineFault };
 
   Kind kind = Kind::Done;
   std::string message;

@@ -16,6 +16,7 @@ struct Outcome {
   std::string message;                      ///< Why it is not Ok.
   std::vector<double> samples_us;           ///< In the order taken; empty unless it is Ok and was timed.
   std::optional<check::Mismatch> mismatch;  ///< Set if it is Wrong because an output differs from the answer.
+  bool failed_assert = false;               ///< It Crashed by a device assert, whose report is the message.
 
   bool ok() const { return status == Status::Ok; }
 };

@@ -1,5 +1,7 @@
 #include "runner/reference_device.h"
 
+#include <cstdio>
+
 #include "compiler/source/error.h"
 #include "runner/reference/interpreter.h"
 #include "runner/session.h"
@@ -23,9 +25,15 @@ class InterpreterSession final : public Session {
     const toolchain::Deadline deadline = toolchain::deadline_in(timeout_seconds);
     const reference::Limits limits{.time = std::chrono::duration<double>(timeout_seconds),
                                    .poll = [this] { interruption_.throw_if_requested(); }};
+    const auto print = [](const std::string& line) { std::fputs((line + "\n").c_str(), stderr); };
+    std::optional<reference::Interpreter> interpreter;
     try {
-      reference::Interpreter(program.traced.functions.at(0), views, {.limits = limits}).run();
+      interpreter.emplace(program.traced.functions.at(0), views, reference::Options{.limits = limits, .print = print});
+      interpreter->run();
     } catch (const Error& error) {
+      if (interpreter && interpreter->failed_assert()) {
+        return {.status = Status::Crashed, .message = report_of(*interpreter->failed_assert()), .failed_assert = true};
+      }
       const bool late = toolchain::Deadline::clock::now() >= deadline;
       return {.status = late ? Status::Timeout : Status::Crashed, .message = error.what()};
     }
@@ -53,13 +61,13 @@ class ReferenceDevice final : public Device {
   std::string toolchain_identity() const override { return "none"; }
 
   CompiledKernel generate(const language::Kernel& kernel, const language::Arguments& arguments) const override {
-    CompiledKernel compiled{.traced = trace(kernel, arguments, info_.target)};
-    compiled.source = to_text(compiled.traced.module);
-    return compiled;
+    return compile_without_passes(kernel, arguments, info_.target);
   }
 
   Program build(const CompiledKernel& kernel) const override {
-    return {.params = tensors::parameters_of(kernel.traced.module.functions.at(0)), .traced = kernel.traced.module};
+    // Under IR debug info, `core` is the same kernel with its spans in the file of its text.
+    const ir::Module& module = kernel.findings.folder.empty() ? kernel.traced.module : kernel.core;
+    return {.params = tensors::parameters_of(module.functions.at(0)), .traced = module};
   }
 
   std::unique_ptr<Session> start(const SharedTensors& initial) const override {

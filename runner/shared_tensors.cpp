@@ -116,4 +116,12 @@ std::optional<std::string> SharedTensors::find_stray_write(size_t param, std::sp
   return std::nullopt;
 }
 
+std::optional<std::string> SharedTensors::find_stray_write(const SharedTensors& results) const {
+  for (size_t param = 0; param < params_.size(); ++param) {
+    if (params_[param].role == tensors::Role::Input) continue;
+    if (auto stray = find_stray_write(param, results.region(param))) return stray;
+  }
+  return std::nullopt;
+}
+
 }  // namespace tw::runner

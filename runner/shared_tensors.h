@@ -38,6 +38,8 @@ class SharedTensors {
   /// `after` began as a copy of a param's region, and a kernel has run on it. Describes its first write that was to a
   /// guard zone or to an input.
   std::optional<std::string> find_stray_write(size_t param, std::span<const std::byte> after) const;
+  /// The same for all the tensors that a kernel writes, of which `results` holds the copies.
+  std::optional<std::string> find_stray_write(const SharedTensors& results) const;
 
  private:
   void map(bool writable);

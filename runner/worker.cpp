@@ -12,6 +12,8 @@
 #include "runner/cpu/cpu_executor.h"
 #include "runner/cuda/cuda_executor.h"
 #include "runner/cuda/gpus.h"
+#include "runner/kernel_output.h"
+#include "runner/launch/failed_assert.h"
 #include "runner/messages.h"
 
 namespace tw::runner {
@@ -27,6 +29,8 @@ class Server {
       return {.kind = Reply::Kind::MachineFault, .message = error.cause(), .hint = error.hint()};
     } catch (const BuildFailure& failure) {
       return {.kind = Reply::Kind::KernelFault, .message = failure.what()};
+    } catch (const launch::FailedAssert& failure) {
+      return {.kind = Reply::Kind::FailedAssert, .message = failure.what()};
     } catch (const launch::Failure& failure) {
       return {.kind = runs_kernel ? Reply::Kind::KernelFault : Reply::Kind::MachineFault, .message = failure.what()};
     }
@@ -49,7 +53,10 @@ class Server {
           return {.kind = Reply::Kind::StrayWrite, .message = *stray};
         }
         break;
-      case Request::Kind::Time: return {.samples_us = executor_->time(request.count)};
+      case Request::Kind::Time: {
+        const KernelOutput output(KernelOutput::To::Nowhere);
+        return {.samples_us = executor_->time(request.count)};
+      }
     }
     return {};
   }
@@ -91,12 +98,12 @@ int worker_main() {
   prctl(PR_SET_NAME, "tune-worker");
   const rlimit no_core_file{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_file);
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);  // A kernel may crash after it prints, and a worker ends by being killed.
   std::thread(exit_with_parent).detach();
 
   Server server;
   while (const std::optional<Request> request = receive_request(kChannelDescriptor)) {
     const Reply reply = server.answer(*request);
-    std::fflush(stdout);  // What a kernel printed; a worker ends by being killed.
     if (!send(kChannelDescriptor, reply)) break;
   }
   return 0;

@@ -32,8 +32,7 @@ tilewright_test(language compiler/language tilewright_language tilewright_refere
 find_package(nlohmann_json REQUIRED)
 tilewright_test(tuner tuner tilewright_tuner nlohmann_json::nlohmann_json)
 add_dependencies(test_tuner tune)
-set_source_files_properties(tuner/program_test.cpp PROPERTIES COMPILE_DEFINITIONS
-                            TILEWRIGHT_TUNE_PROGRAM="$<TARGET_FILE:tune>")
+target_compile_definitions(test_tuner PRIVATE TILEWRIGHT_TUNE_PROGRAM="$<TARGET_FILE:tune>")
 tilewright_test(ir compiler/ir tilewright_ir)
 tilewright_test(lowering compiler/lowering tilewright_runner)
 if(TILEWRIGHT_HAS_CUDA)

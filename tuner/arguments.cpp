@@ -36,6 +36,8 @@ std::vector<std::string> names_of(const Arguments& arguments) {
 Arguments with_pass_configs(Arguments arguments, const Arguments& pass_configs) {
   if (pass_configs.empty()) return arguments;
   Literal& carried = arguments[kPassConfigs];
+  // What is no dict stays, for the compiler to refuse.
+  if (carried != Literal() && !std::holds_alternative<Literal::Dict>(carried.value)) return arguments;
   Arguments own;
   if (const auto* dict = std::get_if<Literal::Dict>(&carried.value)) own.insert(dict->begin(), dict->end());
   carried = to_literal(merged(std::move(own), pass_configs));

@@ -5,14 +5,13 @@
 #include <vector>
 
 #include "compiler/language/kernel.h"
+#include "compiler/language/pass_configs.h"
 
 // From what the user gave to the arguments that the compiler takes.
 namespace tw::tuner {
 
+using language::kPassConfigs;
 using python::Arguments;
-
-/// The argument that carries pass configs, as a dict.
-inline constexpr const char* kPassConfigs = "pass_configs";
 
 /// Throws Error for a name that is neither the kernel's nor a knob, at its entry in `places` if it has one.
 void require_known_names(const language::Kernel& kernel, const Target& target, const std::vector<std::string>& names,

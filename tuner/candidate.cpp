@@ -6,8 +6,10 @@
 #include <filesystem>
 
 #include "compiler/source/error.h"
+#include "tuner/arguments.h"
 #include "tuner/identity.h"
 #include "tuner/json.h"
+#include "tuner/pass_configs.h"
 
 namespace tw::tuner {
 namespace {
@@ -38,17 +40,23 @@ std::string signature(const std::vector<tensors::Parameter>& params) {
 
 }  // namespace
 
-Candidate generate_candidate(const Plan& plan, const runner::Device& device, const Arguments& config) {
+Candidate generate_candidate(const Plan& plan, const runner::Device& device, const Arguments& config, Dumps dumps) {
   Candidate candidate{.config = config,
                       .trial = {.config = to_json(to_literal(config)),
                                 .path = std::filesystem::absolute(plan.kernel.path()).lexically_normal(),
                                 .source = plan.reference ? plan.reference->source : "",
                                 .compiler = tilewright_version()}};
+  const Arguments arguments =
+      dumps == Dumps::Skipped
+          ? with_no_dumps(plan.arguments(config))
+          : with_pass_configs(plan.arguments(config), {{language::kDumpIrSubfolder, {dump_subfolder(plan, config)}}});
   try {
-    auto compiled = std::make_shared<const CompiledKernel>(device.generate(plan.kernel, plan.arguments(config)));
+    auto compiled = std::make_shared<const CompiledKernel>(device.generate(plan.kernel, arguments));
     candidate.trial.code = code_hash(*compiled);
     candidate.trial.source = compiled->traced.source;
     candidate.compiled = std::move(compiled);
+  } catch (const passes::DumpFailure&) {
+    throw;
   } catch (const Unfit& unfit) {
     candidate.trial.outcome = {.status = Status::Pruned, .reason = unfit.reason(), .message = unfit.what()};
   } catch (const Error& error) {

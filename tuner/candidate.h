@@ -16,8 +16,13 @@ struct Candidate {
   results::Trial trial;                            ///< As far as it is known. The outcome has no key yet.
 };
 
-/// Generates a config's code. A failure is part of the result. May be called from many threads.
-Candidate generate_candidate(const Plan& plan, const runner::Device& device, const Arguments& config);
+/// Whether the dumps that pass configs ask for are written. Each candidate's go to a folder of its own.
+enum class Dumps { Written, Skipped };
+
+/// Generates a config's code. A failure is part of the result, but for passes::DumpFailure. May be called from many
+/// threads.
+Candidate generate_candidate(const Plan& plan, const runner::Device& device, const Arguments& config,
+                             Dumps dumps = Dumps::Written);
 
 /// Fails a candidate whose tensors are not those of the answer.
 void require_same_tensors(Candidate& candidate, const Reference& reference);

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "compiler/source/error.h"
+#include "tuner/pass_configs.h"
 
 namespace tw::tuner {
 namespace {
@@ -77,6 +78,19 @@ Arguments parse_values(const std::string& flag, const std::vector<std::string>& 
   return values;
 }
 
+Arguments parse_pass_configs(const std::vector<std::string>& texts) {
+  const std::string flag = "--pass-config";
+  Arguments configs;
+  for (const std::string& text : texts) {
+    const auto [key, start] = split_name(flag, text, "VALUE");
+    const std::string word = trimmed(text.substr(start));
+    const bool is_json_bool = language::takes_bool(key) && (word == "true" || word == "false");
+    configs[key] = is_json_bool ? Literal{word == "true"} : literal_or_string(word);
+    require_valid_pass_config(key, configs[key], place_in(flag, text, 0), place_in(flag, text, start));
+  }
+  return configs;
+}
+
 std::map<std::string, std::string> parse_files(const std::string& flag, const std::vector<std::string>& texts) {
   std::map<std::string, std::string> files;
   for (const std::string& text : texts) {
@@ -115,6 +129,11 @@ double parse_seconds(const std::string& text) {
   const auto number = parse_number<double>(text);
   if (number && std::isfinite(*number) && *number > 0) return *number;
   throw Error({}, fmt::format("--seconds takes a number above 0, not '{}'", text));
+}
+
+std::string parse_debug(const std::string& text) {
+  if (text == "source" || text == "ir") return text;
+  throw Error({}, fmt::format("--debug takes source or ir, not '{}'", text));
 }
 
 }  // namespace tw::tuner

@@ -23,4 +23,9 @@ Rule parse_rule(const std::string& text);
 int64_t parse_integer(const std::string& flag, const std::string& text, int64_t least, int64_t most);
 double parse_seconds(const std::string& text);
 
+/// KEY=VALUE for registered keys. A bool may be spelled as in JSON too.
+Arguments parse_pass_configs(const std::vector<std::string>& texts);
+
+std::string parse_debug(const std::string& text);
+
 }  // namespace tw::tuner

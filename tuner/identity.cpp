@@ -8,8 +8,10 @@
 #include <fstream>
 #include <system_error>
 
+#include "compiler/emit/line_directives.h"
 #include "compiler/source/error.h"
 #include "tuner/json.h"
+#include "tuner/pass_configs.h"
 
 namespace tw::tuner {
 namespace {
@@ -43,7 +45,8 @@ std::string hash_of(const std::vector<std::string>& parts) {
 }
 
 std::string code_hash(const CompiledKernel& compiled) {
-  std::vector<std::string> parts = {compiled.source};
+  std::vector<std::string> parts = {emit::without_line_directives(compiled.source)};
+  for (const Assertion& assertion : compiled.assertions) parts.push_back(assertion.message);
   for (const launch::Step& step : runner::recipe_of(compiled).steps) {
     parts.push_back(fmt::format("{} {} {} {}", step.symbol, step.blocks, step.threads, step.memory_bytes));
     for (const launch::TensorMap& map : step.tensor_maps) {
@@ -78,7 +81,7 @@ std::string setting_hash(const runner::Device& device, const std::string& data) 
 results::Problem stored_problem(const language::Kernel& kernel, const Arguments& arguments, const Arguments& globals,
                                 const runner::DeviceInfo& device) {
   return {.kernel = kernel.name(),
-          .arguments = to_json(to_literal(arguments)),
+          .arguments = to_json(to_literal(without_inspection(arguments))),
           .globals = to_json(to_literal(globals)),
           .device = device_model(device),
           .threads = kernel_threads(device)};

@@ -15,7 +15,7 @@ std::string tilewright_version();
 /// The 128-bit xxHash of a list of texts, in hex.
 std::string hash_of(const std::vector<std::string>& parts);
 
-/// Of the generated source, its launch recipe and its tensors.
+/// Of the generated source, its asserts' messages, its launch recipe and its tensors. No path or line number counts.
 std::string code_hash(const CompiledKernel& compiled);
 
 /// Of the inputs, the expected outputs and the tolerances. Files count by their contents. Throws Error.
@@ -27,7 +27,7 @@ std::string answer_hash(const ir::Module& reference, const std::string& data);
 /// Of all but the code that decides an outcome.
 std::string setting_hash(const runner::Device& device, const std::string& data);
 
-/// The store's name for a problem on a device.
+/// The store's name for a problem on a device. Pass configs that only inspect are no part of it.
 results::Problem stored_problem(const language::Kernel& kernel, const python::Arguments& arguments,
                                 const python::Arguments& globals, const runner::DeviceInfo& device);
 

@@ -9,6 +9,7 @@
 
 #include "compiler/source/error.h"
 #include "tuner/json.h"
+#include "tuner/pass_configs.h"
 #include "tuner/strategy.h"
 
 namespace tw::tuner {
@@ -84,6 +85,15 @@ std::map<std::string, std::string> tensor_files(const JsonNode& node) {
   std::map<std::string, std::string> files;
   for (const JsonNode& item : members(node)) files[item.key] = path_from_job(item);
   return files;
+}
+
+Arguments read_pass_configs(const JsonNode& node) {
+  Arguments configs;
+  for (const JsonNode& item : members(node)) {
+    require_valid_pass_config(item.key, configs[item.key] = to_literal(item), item.key_span, item.span);
+    if (item.key == language::kDumpIrPath) configs[item.key] = {path_from_job(item)};
+  }
+  return configs;
 }
 
 std::vector<Arguments> read_problems(const JsonNode& node) {
@@ -223,7 +233,7 @@ Job read_job(const std::string& path, const Target& target) {
   if (const auto* node = find(root, "strategy")) job.settings.strategy = read_strategy(*node);
   if (const auto* node = find(root, "seed")) job.settings.seed = integer(*node, 0);
   if (const auto* node = find(root, "globals")) job.settings.globals = arguments(members(*node));
-  if (const auto* node = find(root, "pass_configs")) job.settings.pass_configs = arguments(members(*node));
+  if (const auto* node = find(root, "pass_configs")) job.settings.pass_configs = read_pass_configs(*node);
   return job;
 }
 

@@ -10,6 +10,7 @@
 #include "tuner/arguments.h"
 #include "tuner/identity.h"
 #include "tuner/json.h"
+#include "tuner/pass_configs.h"
 #include "tuner/space.h"
 
 namespace tw::tuner {
@@ -32,7 +33,8 @@ std::optional<Winner> verify(const results::Trial& trial, bool as_given, const Q
   const Arguments arguments = merged(config, query.problem);
   if (merged(query.problem, config) != arguments) return std::nullopt;
   try {
-    const CompiledKernel compiled = device.generate(query.kernel, with_pass_configs(arguments, query.pass_configs));
+    const CompiledKernel compiled =
+        device.generate(query.kernel, with_no_dumps(with_pass_configs(arguments, query.pass_configs)));
     if (code_hash(compiled) == trial.code) return Winner{config, trial, true};
     if (as_given && compiled.traced.source == trial.source) return Winner{config, trial, false};
     return std::nullopt;
@@ -89,9 +91,13 @@ Lookup look_up(const results::Store& store, const Query& query, const runner::De
   std::optional<Winner> best;
   for (const results::Problem& problem : stored) {
     if (problem.device != wanted.device || problem.threads != wanted.threads) continue;
-    if (sizes_differ(query.problem, stored_arguments(problem.arguments))) continue;
+    const Arguments arguments = stored_arguments(problem.arguments);
+    if (sizes_differ(query.problem, arguments)) continue;
+    // A store may hold problems that were named with every pass config.
+    const bool as_given =
+        problem.globals == wanted.globals && to_json(to_literal(without_inspection(arguments))) == wanted.arguments;
     for (const results::Trial& trial : store.winners(problem)) {
-      std::optional<Winner> winner = verify(trial, problem == wanted, query, device);
+      std::optional<Winner> winner = verify(trial, as_given, query, device);
       if (winner && (!best || rank(*winner) < rank(*best))) best = std::move(winner);
     }
   }

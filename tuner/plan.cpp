@@ -9,6 +9,7 @@
 #include "tuner/arguments.h"
 #include "tuner/candidate.h"
 #include "tuner/identity.h"
+#include "tuner/pass_configs.h"
 #include "tuner/proposals.h"
 
 namespace tw::tuner {
@@ -91,7 +92,7 @@ void require_some_code(const Plan& plan, const runner::Device& device, runner::I
       if (first_error && !sample.gave_up()) std::rethrow_exception(first_error);
       return;
     }
-    Candidate candidate = generate_candidate(plan, device, *config);
+    Candidate candidate = generate_candidate(plan, device, *config, Dumps::Skipped);
     if (plan.reference) require_same_tensors(candidate, *plan.reference);
     if (candidate.compiled) return;
     if (!candidate.error) continue;
@@ -112,6 +113,7 @@ std::vector<Plan> make_plans(const Job& job, const runner::Device& device, runne
   std::vector<std::string> searched;
   for (const Axis& axis : job.settings.space) searched.push_back(axis.name);
   require_known_names(kernel, target, searched, job.argument_places);
+  require_valid_pass_configs(job);
   const std::string data = data_hash(job.data);
 
   std::vector<Plan> plans;

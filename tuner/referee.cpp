@@ -45,6 +45,7 @@ results::Outcome Referee::to_record(const runner::Outcome& outcome, const runner
                           .timing = device_.info().timing_method};
   if (!outcome.samples_us.empty()) record.rounds_us = {outcome.samples_us};
   if (outcome.status == runner::Status::Wrong) record.reason = "stray write";
+  if (outcome.failed_assert) record.reason = "device assert";
   if (!outcome.mismatch) return record;
 
   record.reason = "output " + outcome.mismatch->tensor;

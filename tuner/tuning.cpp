@@ -145,6 +145,7 @@ class Run {
 
   /// Settles a candidate that needs no device, and queues any other.
   void admit(Candidate candidate) {
+    if (candidate.compiled) listener_.on_generated(candidate.config, candidate.compiled->findings);
     if (candidate.compiled && !plan_.reference) {
       plan_.reference = make_reference(plan_, candidate.config, candidate.compiled->traced);
     }
@@ -167,6 +168,7 @@ class Run {
       return;
     }
     // A crash, a timeout or a toolchain's failure may have been the machine's fault, so those are tried again.
+    // That also keeps the places in a failed assert's message up to date.
     std::optional<Outcome> stored = find_stored(outcome.key);
     const bool decided = stored && (stored->status == Status::Ok || stored->status == Status::Wrong);
     if (decided && stored->answer.key == plan_.reference->answer) {
@@ -257,7 +259,7 @@ class Run {
     listener_.on_stage("timing the fastest " + std::to_string(chosen.size()) + " again");
     std::vector<std::pair<Candidate, std::shared_future<runner::Program>>> field;
     for (const Standing& standing : chosen) {
-      Candidate candidate = generate_candidate(plan_, device_, standing.config);
+      Candidate candidate = generate_candidate(plan_, device_, standing.config, Dumps::Skipped);
       candidate.trial.outcome = *board_.find(standing.key);
       if (candidate.compiled) field.emplace_back(candidate, start_build(candidate));
     }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/compile/inspection.h"
 #include "compiler/cpu/backend.h"
 #include "compiler/cuda/backend.h"
 #include "compiler/ir/traverse.h"
@@ -78,12 +79,27 @@ CompiledKernel compile(const language::Kernel& kernel, const language::Arguments
                                 take_knobs(own), options.plain};
 
   CompiledKernel compiled{kernel.trace(own, target)};
-  compiled.core = run_passes(compiled.traced.module, target.is_cuda() ? cuda::pass_list() : cpu::pass_list(), context,
-                             options.instruments);
-  Program program = target.is_cuda() ? cuda::print(compiled.core) : cpu::print(compiled.core);
+  Inspection inspection(options.plain ? language::Arguments() : compiled.traced.pass_configs);
+  compiled.core =
+      inspection.located(run_passes(compiled.traced.module, target.is_cuda() ? cuda::pass_list() : cpu::pass_list(),
+                                    context, inspection.instruments(options.instruments)));
+  compiled.findings = inspection.findings(compiled.traced.module);
+  Program program = (target.is_cuda() ? cuda::print : cpu::print)(compiled.core, inspection.wants_line_directives());
+  compiled.assertions = std::move(program.assertions);
   compiled.source = std::move(program.source);
   compiled.entries = std::move(program.entries);
   compiled.uses_tf32 = target.is_cuda() && multiplies_float32(compiled.traced.module);
+  return compiled;
+}
+
+CompiledKernel compile_without_passes(const language::Kernel& kernel, const language::Arguments& arguments,
+                                      const Target& target) {
+  CompiledKernel compiled{trace(kernel, arguments, target)};
+  Inspection inspection(compiled.traced.pass_configs);
+  compiled.core = inspection.located(
+      run_passes(compiled.traced.module, {}, {target, builtin_intrinsics()}, inspection.instruments({})));
+  compiled.findings = inspection.findings(compiled.traced.module);
+  compiled.source = to_text(compiled.core);
   return compiled;
 }
 

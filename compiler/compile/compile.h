@@ -5,17 +5,25 @@
 
 #include "compiler/emit/program.h"
 #include "compiler/language/kernel.h"
-#include "compiler/passes/pass.h"
+#include "compiler/passes/instruments.h"
 
 namespace tw {
 
 struct CompileOptions {
   Target target;
   /// Lower in the simplest way, with no intrinsics, pipelining or reordering: for making a reference answer on the CPU.
+  /// Asserts, prints and the pass configs are left out.
   bool plain = false;
   /// The intrinsics to choose from; null means `builtin_intrinsics()`.
   const tile::IntrinRegistry* intrinsics = nullptr;
   std::vector<passes::Instrument*> instruments;
+};
+
+/// What the pass configs asked to see.
+struct Findings {
+  std::vector<Warning> warnings;
+  std::vector<passes::PassTime> pass_times;  ///< In the order of the passes.
+  std::string folder;                        ///< Where IR was written; empty if none was.
 };
 
 struct CompiledKernel {
@@ -24,6 +32,8 @@ struct CompiledKernel {
   std::string source;  ///< C++ or CUDA that includes no header. Equal inputs give equal text.
   std::vector<Entry> entries;
   bool uses_tf32 = false;  ///< Whether float32 operands lose all but 10 fraction bits in some product.
+  std::vector<Assertion> assertions;
+  Findings findings;
 };
 
 /// The one way from a kernel to source text. `arguments` holds the problem and the config, `compiler.*` knobs included.
@@ -31,7 +41,12 @@ struct CompiledKernel {
 CompiledKernel compile(const language::Kernel& kernel, const language::Arguments& arguments,
                        const CompileOptions& options);
 
-/// The first step of `compile` alone: checks the knobs, and reads the kernel with the other arguments.
+/// `compile` with no passes, for the interpreter: `core` is the kernel as it was read, and `source` is its text.
+CompiledKernel compile_without_passes(const language::Kernel& kernel, const language::Arguments& arguments,
+                                      const Target& target);
+
+/// The first step of `compile` alone: checks the knobs, and reads the kernel with the other arguments. It writes
+/// no dump.
 language::TracedKernel trace(const language::Kernel& kernel, const language::Arguments& arguments,
                              const Target& target);
 

@@ -9,7 +9,7 @@ namespace tw::cpu {
 const std::vector<passes::Pass>& pass_list();
 
 /// C++ that includes no header, for GCC and Clang.
-Program print(const ir::Module& module);
+Program print(const ir::Module& module, bool line_directives = false);
 
 /// Adds the register-blocked micro-kernels.
 void register_intrinsics(tile::IntrinRegistry& registry);

@@ -27,6 +27,7 @@ const std::vector<passes::Pass>& pass_list() {
       {"vectorize_loops", vectorize_loops},
       {"simplify", passes::simplify},
       {"plan_memory", passes::plan_memory},
+      {"lower_probes", passes::lower_probes},
       {"linearize_grid", passes::linearize_grid},
       {"lower_floor_division", passes::lower_floor_division},
       {"unroll_outer_loops", unroll_outer_loops},

@@ -12,6 +12,15 @@ namespace {
 const std::map<std::string, std::string_view> kScalarFunctions = {
     {"tw_splat", "template <class V, class T> static inline V tw_splat(T x) { return x - V{}; }\n"},
     {"tw_prefetch", "static inline void tw_prefetch(const void* line) { __builtin_prefetch(line, 0, 2); }\n"},
+    {"tw_fail_assert", R"(unsigned tw_assert_record;  // The launcher reads this once the grid has ended.
+__attribute__((cold, noinline)) static void tw_fail_assert(unsigned number) {
+  __sync_bool_compare_and_swap(&tw_assert_record, 0, number);
+}
+)"},
+    {"tw_print", R"(template <class... T> static void tw_print(const char* format, T... values) {
+  __builtin_printf(format, values...);
+}
+)"},
     {"tw_exp10f", "static inline float tw_exp10f(float x) { return __builtin_powf(10, x); }\n"},
     {"tw_exp10", "static inline double tw_exp10(double x) { return __builtin_pow(10, x); }\n"},
     {"tw_bfloat16_to_float32", R"(static inline float tw_bfloat16_to_float32(unsigned short x) {

@@ -44,6 +44,11 @@ class Printer : public emit::CPrinter {
     }
   }
 
+  std::string trap_statement(size_t number) override {
+    require("tw_fail_assert");
+    return fmt::format("return tw_fail_assert({});", number);
+  }
+
   std::string unroll_pragma(const ir::For& loop) const override {
     constexpr int64_t kMostCopies = 64;
     const int64_t copies = loop.unroll_factor > 0 ? loop.unroll_factor : as_int(loop.extent).value_or(0);
@@ -53,6 +58,6 @@ class Printer : public emit::CPrinter {
 
 }  // namespace
 
-Program print(const ir::Module& module) { return Printer().print(module); }
+Program print(const ir::Module& module, bool line_directives) { return Printer().print(module, line_directives); }
 
 }  // namespace tw::cpu

@@ -9,7 +9,7 @@ namespace tw::cuda {
 const std::vector<passes::Pass>& pass_list();
 
 /// CUDA C++ that includes no header, for NVRTC.
-Program print(const ir::Module& module);
+Program print(const ir::Module& module, bool line_directives = false);
 
 /// Adds the mma.sync and ldmatrix instructions.
 void register_intrinsics(tile::IntrinRegistry& registry);

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "compiler/cuda/passes.h"
+#include "compiler/ir/probes.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/tile/effects.h"
 
@@ -50,7 +51,9 @@ Stmt partition(const tile::Parallel& parallel, const Expr& thread, const Span& s
     is_real = both(is_real, less(iteration[axis], parallel.extents[axis]));
   }
   const Expr is_first = layout.is_first_replica(thread);
-  const Stmt body = rewrite_stmts(parallel.body, [&](const Stmt& stmt) { return store_only_if(is_first, stmt); });
+  const Stmt body = rewrite_stmts(parallel.body, [&](const Stmt& stmt) {
+    return stmt.as<ir::Print>() ? guarded(is_first, stmt) : store_only_if(is_first, stmt);
+  });
 
   const bool unrolls = layout.register_count() / lanes <= kMostUnrolledAccesses ||
                        std::ranges::count(buffers, ir::Scope::Fragment, &ir::BufferNode::scope) > 0;

@@ -32,6 +32,7 @@ const std::vector<passes::Pass>& pass_list() {
       {"vectorize_loops", vectorize_loops},
       {"lower_async_copies", lower_async_copies},
       {"simplify", passes::simplify},
+      {"lower_probes", passes::lower_probes},
       {"linearize_grid", passes::linearize_grid},
       {"lower_floor_division", passes::lower_floor_division},
       {"inline_private_functions", nullptr, ir::inline_private_functions},

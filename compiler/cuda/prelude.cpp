@@ -13,6 +13,17 @@ namespace {
 
 const std::map<std::string, std::string_view> kFixedFunctions = {
     {"tw_barrier", "__device__ __forceinline__ void tw_barrier() { __syncthreads(); }\n"},
+    {"tw_fail_assert", R"(__device__ unsigned* tw_assert_record;  // The launcher points this at the host's memory.
+__device__ __forceinline__ void tw_fail_assert(unsigned number) {
+  if (tw_assert_record) *(volatile unsigned*)tw_assert_record = number;
+  __threadfence_system();
+  __trap();
+}
+)"},
+    {"tw_print", R"(template <class... T> __device__ __forceinline__ void tw_print(const char* format, T... values) {
+  printf(format, values...);
+}
+)"},
     {"tw_cp_async",
      R"(// If `wanted`, starts to copy N bytes, or to write N zeros where the source is not `inside` its tensor.
 template <int N> __device__ __forceinline__ void tw_cp_async(void* to, const void* from, bool inside, bool wanted) {

@@ -50,6 +50,17 @@ class Printer : public emit::CPrinter {
     return fmt::format("{}{{{{{}}}}}", type_name(expr->type), lanes);
   }
 
+  std::string trap_statement(size_t number) override {
+    require("tw_fail_assert");
+    return fmt::format("tw_fail_assert({});", number);
+  }
+
+  /// ptxas cannot parse a file's name that holds a double quote.
+  std::string debugger_path(std::string path) const override {
+    std::ranges::replace(path, '"', '\'');
+    return path;
+  }
+
   std::string unroll_pragma(const ir::For& loop) const override {
     return loop.unroll_factor > 0 ? fmt::format("#pragma unroll {}", loop.unroll_factor) : "#pragma unroll";
   }
@@ -57,6 +68,6 @@ class Printer : public emit::CPrinter {
 
 }  // namespace
 
-Program print(const ir::Module& module) { return Printer().print(module); }
+Program print(const ir::Module& module, bool line_directives) { return Printer().print(module, line_directives); }
 
 }  // namespace tw::cuda

@@ -26,7 +26,7 @@ const std::map<std::string, std::string_view> kGenericFunctions = {
 
 }  // namespace
 
-Program CPrinter::print(const ir::Module& module) {
+Program CPrinter::print(const ir::Module& module, bool line_directives) {
   Program program;
   const ir::Function& function = module.functions.at(0);
   const std::vector<ir::Stmt> launches = statements_of(function.body);
@@ -37,6 +37,7 @@ Program CPrinter::print(const ir::Module& module) {
     if (launches.size() > 1) symbol += fmt::format("_{}", program.entries.size());
     memory_bytes_ = 0;
     line("");
+    if (line_directives) place_ = stmt.span().get();
     names_.open_scope();
     open_entry(symbol, function, *launch);
     print(launch->body);
@@ -46,6 +47,7 @@ Program CPrinter::print(const ir::Module& module) {
     program.entries.push_back({symbol, as_int(launch->grid.at(0)).value(), launch->threads, memory_bytes_});
   }
   program.source = prelude() + out_;
+  program.assertions = assertions_;
   return program;
 }
 
@@ -177,7 +179,10 @@ std::string CPrinter::text(const ir::Expr& expr) {
   }
 }
 
-void CPrinter::line(const std::string& content) { out_ += fmt::format("{:{}}{}\n", "", 2 * depth, content); }
+void CPrinter::line(const std::string& content) {
+  if (place_ != nullptr && !content.empty()) out_ += line_directive();
+  out_ += fmt::format("{:{}}{}\n", "", 2 * depth, content);
+}
 
 void CPrinter::print_body(const ir::Stmt& body) {
   names_.open_scope();
@@ -218,6 +223,13 @@ void CPrinter::print_loop(const ir::For& loop) {
 }
 
 void CPrinter::print(const ir::Stmt& stmt) {
+  const Place* outer = place_;
+  if (outer != nullptr && stmt && stmt.span()) place_ = stmt.span().get();
+  print_node(stmt);
+  place_ = outer;
+}
+
+void CPrinter::print_node(const ir::Stmt& stmt) {
   if (const auto* sequence = stmt.as<ir::Seq>()) {
     for (const ir::Stmt& part : sequence->stmts) print(part);
   } else if (const auto* let = stmt.as<ir::Let>()) {
@@ -244,6 +256,10 @@ void CPrinter::print(const ir::Stmt& stmt) {
     line("}");
   } else if (const auto* jump = stmt.as<ir::Jump>()) {
     line(jump->leaves_loop ? "break;" : "continue;");
+  } else if (const auto* trap = stmt.as<ir::Trap>()) {
+    print_trap(*trap);
+  } else if (const auto* output = stmt.as<ir::Print>()) {
+    print_print(*output);
   } else if (stmt) {
     throw std::logic_error(fmt::format("a {} was not lowered", stmt.kind()));
   }

@@ -2,7 +2,7 @@
 
 #include "compiler/emit/program.h"
 #include "compiler/ir/names.h"
-#include "compiler/ir/stmt.h"
+#include "compiler/ir/probes.h"
 
 namespace tw::emit {
 
@@ -12,8 +12,9 @@ class CPrinter {
  public:
   virtual ~CPrinter() = default;
 
-  /// `module` has flat buffers, planned memory and one-dimensional grids.
-  Program print(const ir::Module& module);
+  /// `module` has flat buffers, planned memory and one-dimensional grids. With `line_directives`, a `#line` before each
+  /// line gives the span of its statement, and the text is otherwise the same.
+  Program print(const ir::Module& module, bool line_directives = false);
 
  protected:
   /// The entry's signature and first lines, which declare the tensors and the launch's variables.
@@ -27,6 +28,10 @@ class CPrinter {
   virtual std::string vector_operation(const ir::Expr& expr) = 0;
   /// The pragma before an Unrolled loop.
   virtual std::string unroll_pragma(const ir::For& loop) const = 0;
+  /// What records an assert's number and stops.
+  virtual std::string trap_statement(size_t number) = 0;
+  /// A path as the toolchain can put it in a line table.
+  virtual std::string debugger_path(std::string path) const { return path; }
   /// What every function of the prelude starts with, and the name of the block's memory.
   virtual std::string_view function_qualifiers() const = 0;
   static constexpr std::string_view kMemory = "tw_memory";
@@ -55,6 +60,10 @@ class CPrinter {
   std::string operation(const ir::Expr& expr);
   std::string element(const ir::Buffer& buffer, const ir::Expr& offset, ir::Type type, bool is_read);
   void print(const ir::Stmt& stmt);
+  void print_node(const ir::Stmt& stmt);
+  void print_trap(const ir::Trap& trap);
+  void print_print(const ir::Print& print);
+  std::string line_directive();
   void print_allocation(const ir::Allocate& allocate);
   void print_loop(const ir::For& loop);
   void print_body(const ir::Stmt& body);
@@ -64,6 +73,9 @@ class CPrinter {
   std::vector<ir::Type> vector_types_;
   std::vector<std::string> functions_;
   int64_t memory_bytes_ = 0;
+  std::vector<Assertion> assertions_;
+  const Place* place_ = nullptr;  ///< Of the statement at hand; null unless lines get directives.
+  std::shared_ptr<const SourceFile> directive_file_;
 };
 
 }  // namespace tw::emit

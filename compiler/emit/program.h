@@ -31,10 +31,20 @@ struct Entry {
   std::vector<TensorMap> tensor_maps;
 };
 
+/// An assert in generated code. If it fails, the code records its place in the list, from 1, and stops.
+///
+/// CUDA: it stores that through the module's `unsigned* tw_assert_record`, unless that is null, and traps.
+/// CPU:  it stores that in the library's `unsigned tw_assert_record`, if that is still 0, and the block returns.
+struct Assertion {
+  std::string message;
+  std::string report;  ///< What to tell the user: the message, and where the assert stands.
+};
+
 /// What a target's printer makes of a module.
 struct Program {
   std::string source;
   std::vector<Entry> entries;
+  std::vector<Assertion> assertions;
 };
 
 }  // namespace tw

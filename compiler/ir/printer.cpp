@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "compiler/ir/operators.h"
+#include "compiler/ir/probes.h"
+#include "compiler/source/quote.h"
 
 namespace tw::ir {
 
@@ -52,8 +54,11 @@ std::string Printer::text(const Stmt& stmt) {
   return std::exchange(out_, {});
 }
 
-std::string Printer::text(const Module& module) {
+Listing Printer::listing(const Module& module) {
+  next_line_ = 1;
+  lines_.clear();
   for (const Function& function : module.functions) {
+    lines_.push_back(next_line_);
     names.open_scope();
     std::string params;
     for (const Buffer& param : function.params) {
@@ -66,16 +71,24 @@ std::string Printer::text(const Module& module) {
     close_with(fmt::format("{}def {}({})", function.is_private ? "private " : "", function.name, params),
                function.body);
   }
-  return std::exchange(out_, {});
+  return {std::exchange(out_, {}), std::exchange(lines_, {})};
 }
 
-void Printer::line(const std::string& content) { out_ += fmt::format("{:{}}{}\n", "", 2 * depth, content); }
+void Printer::line(const std::string& content) {
+  out_ += fmt::format("{:{}}{}\n", "", 2 * depth, content);
+  next_line_ += 1 + static_cast<int>(std::ranges::count(content, '\n'));
+}
+
+void Printer::print_body(const Stmt& body) {
+  if (body && !body.as<Seq>()) lines_.push_back(next_line_);
+  print(body);
+}
 
 void Printer::close_with(const std::string& header, const Stmt& body) {
   line(header + ":");
   ++depth;
   if (!body) line("pass");
-  print(body);
+  print_body(body);
   --depth;
   names.close_scope();
 }
@@ -114,7 +127,7 @@ void Printer::print_launch(const Launch& launch) {
 
 void Printer::print(const Stmt& stmt) {
   if (const auto* sequence = stmt.as<Seq>()) {
-    for (const Stmt& part : sequence->stmts) print(part);
+    for (const Stmt& part : sequence->stmts) print_body(part);
   } else if (const auto* let = stmt.as<Let>()) {
     line(fmt::format("let {}: {} = {}", declare(let->var), to_string(let->var->type), text(let->value)));
   } else if (const auto* allocate = stmt.as<Allocate>()) {
@@ -135,6 +148,14 @@ void Printer::print(const Stmt& stmt) {
     print_nested("while " + text(repeat->condition), repeat->body);
   } else if (const auto* jump = stmt.as<Jump>()) {
     line(jump->leaves_loop ? "break" : "continue");
+  } else if (const auto* trap = stmt.as<Trap>()) {
+    line(fmt::format("trap({})", quote(trap->message)));
+  } else if (const auto* output = stmt.as<Print>()) {
+    std::string parts = quote(output->texts[0]);
+    for (size_t n = 0; n < output->values.size(); ++n) {
+      parts += fmt::format(", {}, {}", text(output->values[n]), quote(output->texts[n + 1]));
+    }
+    line(fmt::format("print({}){}", parts, output->thread ? fmt::format(" by thread {}", *output->thread) : ""));
   } else if (const auto* marked = stmt.as<Marked>()) {
     print_nested("marked " + marked->mark, marked->body);
   } else if (const auto* launch = stmt.as<Launch>()) {

@@ -7,6 +7,12 @@
 
 namespace tw::ir {
 
+/// A module as text.
+struct Listing {
+  std::string text;
+  std::vector<int> lines;  ///< From 1: where each function, and each statement but a Seq, starts. They are in order.
+};
+
 /// Writes the core dialect as indented text, for people to read.
 class Printer {
  public:
@@ -14,11 +20,14 @@ class Printer {
 
   std::string text(const Expr& expr) const;
   std::string text(const Stmt& stmt);
-  std::string text(const Module& module);
+  std::string text(const Module& module) { return listing(module).text; }
+  Listing listing(const Module& module);
 
  protected:
   virtual void print(const Stmt& stmt);
 
+  /// Prints a body, and notes the line of each of its statements.
+  void print_body(const Stmt& body);
   void line(const std::string& content);
   /// Prints `header` and then `body`, indented, and closes the scope that the caller opened for the header's names.
   void close_with(const std::string& header, const Stmt& body);
@@ -36,6 +45,8 @@ class Printer {
   void print_nested(const std::string& header, const Stmt& body);
 
   std::string out_;
+  int next_line_ = 1;
+  std::vector<int> lines_;
 };
 
 }  // namespace tw::ir

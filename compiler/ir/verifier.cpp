@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/ir/printer.h"
+#include "compiler/ir/probes.h"
 #include "compiler/ir/traverse.h"
 
 namespace tw::ir {
@@ -181,6 +182,13 @@ void Verifier::check(const Stmt& stmt) {
             "wrong type", "the grid");
   } else if (const auto* invoke = stmt.as<Invoke>()) {
     check_invoke(*invoke);
+  } else if (const auto* print = stmt.as<Print>()) {
+    const auto is_printable = [](const Expr& value) {
+      const Type type = value->type;
+      return !type.is_vector() && !type.is_narrow_float() && (type.is_bool() || type.is_integer() || type.is_float());
+    };
+    require(print->texts.size() == print->values.size() + 1, "a text must stand on each side of a value", "Print");
+    require(std::ranges::all_of(print->values, is_printable), "wrong type", "Print");
   }
 }
 

@@ -104,6 +104,8 @@ class Stmt {
   std::string_view kind() const { return holder_ ? *holder_->kind : "Nothing"; }
   /// The statement must not be empty.
   const Span& span() const { return holder_->span; }
+  /// The same statement with another span. It must not be empty.
+  Stmt at(Span span) const { return holder_->at(std::move(span)); }
   explicit operator bool() const { return holder_ != nullptr; }
   bool operator==(const Stmt&) const = default;
 
@@ -118,6 +120,7 @@ class Stmt {
     virtual ~Holder() = default;
     virtual void visit_parts(Visitor& visitor) const = 0;
     virtual Stmt mutate_parts(const Stmt& self, Mutator& mutator) const = 0;
+    virtual Stmt at(Span other) const = 0;
 
     const std::string_view* kind;
     Span span;
@@ -133,6 +136,7 @@ class Stmt {
       writer(copy);
       return writer.changed ? Stmt(std::move(copy), span) : self;
     }
+    Stmt at(Span other) const override { return {node, std::move(other)}; }
 
     Node node;
   };

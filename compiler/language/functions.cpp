@@ -8,6 +8,7 @@
 #include "compiler/language/buffers.h"
 #include "compiler/language/dtype.h"
 #include "compiler/language/launch.h"
+#include "compiler/language/pass_configs.h"
 #include "compiler/language/signature.h"
 #include "compiler/language/storage.h"
 #include "compiler/python/containers.h"
@@ -299,7 +300,9 @@ void merge_pass_configs(Interpreter& py, python::Arguments& configs, Value more)
   if (more.is_none()) return;
   if (!more.as<python::Table>()) py.mismatch(more, "a dict for pass_configs");
   for (const auto& [key, value] : more.as<python::Table>()->entries()) {
-    configs[py.to_text(key, "a key of pass_configs")] = py.to_literal(value);
+    const std::string& name = py.to_text(key, "a key of pass_configs");
+    configs[name] = py.to_literal(value);
+    require_pass_config_type(name, configs[name], py.here());
   }
 }
 

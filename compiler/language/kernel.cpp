@@ -6,6 +6,7 @@
 
 #include "compiler/language/dtype.h"
 #include "compiler/language/functions.h"
+#include "compiler/language/pass_configs.h"
 #include "compiler/language/signature.h"
 #include "compiler/python/containers.h"
 #include "compiler/python/modules.h"
@@ -15,8 +16,6 @@ namespace {
 
 using python::Function;
 using Passing = Node::Passing;
-
-constexpr const char* kPassConfigs = "pass_configs";
 
 /// A kernel file, and what is shared among all readings of it.
 struct Program {

@@ -11,6 +11,7 @@
 #include "compiler/language/functions.h"
 #include "compiler/language/launch.h"
 #include "compiler/language/loops.h"
+#include "compiler/language/probes.h"
 #include "compiler/language/storage.h"
 #include "compiler/language/tile_operations.h"
 #include "compiler/python/containers.h"
@@ -76,7 +77,6 @@ constexpr std::string_view kUnsupportedPrefixes[] = {"reduce",
                                                      "view",
                                                      "reinterpret",
                                                      "im2col",
-                                                     "print",
                                                      "ptr",
                                                      "handle",
                                                      "gemm_",
@@ -103,8 +103,8 @@ constexpr std::string_view kUnsupportedPrefixes[] = {"reduce",
                                                      "stg"};
 
 std::vector<std::span<const Builtin>> tables() {
-  return {tile_operation_names(), storage_names(),    loop_names(), launch_names(),
-          function_names(),       arithmetic_names(), kHints};
+  return {tile_operation_names(), storage_names(),    loop_names(),  launch_names(),
+          function_names(),       arithmetic_names(), probe_names(), kHints};
 }
 
 /// `T.Tensor[shape, dtype]` means `T.Tensor(shape, dtype)`.

@@ -9,8 +9,10 @@
 #include "compiler/language/functions.h"
 #include "compiler/language/launch.h"
 #include "compiler/language/loops.h"
+#include "compiler/language/probes.h"
 #include "compiler/language/scalars.h"
 #include "compiler/python/containers.h"
+#include "compiler/python/format.h"
 #include "compiler/python/operators.h"
 
 namespace tw::language {
@@ -177,7 +179,9 @@ std::optional<Flow> Tracer::execute(const Node& node) {
     case Kind::Assert: {
       const ir::Expr condition = condition_of(py, py.evaluate(node[0]));
       if (ir::is_int(condition, 0)) py.fail_assertion(node);
-      if (!ir::is_int(condition, 1)) py.fail("'assert' on a device value is not supported");
+      if (ir::is_int(condition, 1)) break;
+      builder.require_launch("'assert' on a device value");
+      emit_assert(py, condition, node.children[1] ? str(py, py.evaluate(node[1])) : std::string(node[0].source));
       break;
     }
     default: return std::nullopt;

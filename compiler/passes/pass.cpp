@@ -6,6 +6,7 @@ ir::Module run_passes(ir::Module module, const std::vector<Pass>& passes, const 
                       const std::vector<Instrument*>& instruments) {
   for (Instrument* instrument : instruments) instrument->before_passes(module);
   for (const Pass& pass : passes) {
+    for (Instrument* instrument : instruments) instrument->before_pass(pass.name);
     if (pass.run_on_module) module = pass.run_on_module(std::move(module));
     for (ir::Function& function : module.functions) {
       if (pass.run == nullptr) break;

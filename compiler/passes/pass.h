@@ -45,6 +45,7 @@ class Instrument {
  public:
   virtual ~Instrument() = default;
   virtual void before_passes(const ir::Module& /*module*/) {}
+  virtual void before_pass(std::string_view /*name*/) {}
   virtual void after_pass(std::string_view /*name*/, const ir::Module& /*module*/) {}
 };
 

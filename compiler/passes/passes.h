@@ -39,6 +39,10 @@ ir::Launch flatten_buffers(ir::Launch launch, const Context& context);
 /// Throws Unfit if they need more than the target has.
 ir::Launch plan_memory(ir::Launch launch, const Context& context);
 
+/// Starts each printed line with its block and thread, and leaves a tile's lines to one thread. A plain lowering drops
+/// prints and traps instead, since an answer is made without them.
+ir::Launch lower_probes(ir::Launch launch, const Context& context);
+
 /// Makes the grid one-dimensional, in the order of the launch's raster.
 ir::Launch linearize_grid(ir::Launch launch, const Context& context);
 

@@ -28,16 +28,12 @@ std::string quote_line(const Place& place) {
   return fmt::format("\n  {}\n  {}^", line.substr(first, last - first), indent);
 }
 
-std::string describe(const Span& span, const std::string& cause, const std::string& hint) {
-  constexpr int kMaxFrames = 16;
-  std::string text = "error: " + cause;
+std::string describe(std::string_view severity, const Span& span, const std::string& cause, const std::string& hint) {
+  constexpr size_t kMaxFrames = 32;
+  std::string text = fmt::format("{}: {}", severity, cause);
   if (span) {
     text = fmt::format("{}:{}:{}: {}{}", span->file->path, span->line, span->column, text, quote_line(*span));
-    int frames = 0;
-    for (const Place* call = span->caller.get(); call && frames < kMaxFrames; call = call->caller.get(), ++frames) {
-      text += fmt::format("\n  called from {}:{}", call->file->path, call->line);
-      if (!call->function.empty()) text += " in " + call->function;
-    }
+    if (span->caller) text += stack_text(span, kMaxFrames);
   }
   if (!hint.empty()) text += "\nhint: " + hint;
   return text;
@@ -62,10 +58,12 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 Error::Error(Span span, std::string cause, std::string hint)
-    : std::runtime_error(describe(span, cause, hint)),
+    : std::runtime_error(describe("error", span, cause, hint)),
       span_(std::move(span)),
       cause_(std::move(cause)),
       hint_(std::move(hint)) {}
+
+std::string to_string(const Warning& warning) { return describe("warning", warning.span, warning.cause, warning.hint); }
 
 std::string suggest(std::string_view name, const std::vector<std::string>& known) {
   constexpr size_t kLongestName = 100;

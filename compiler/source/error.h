@@ -39,6 +39,16 @@ class Unfit : public Error {
   std::string reason_;
 };
 
+/// What may be a fault in a kernel.
+struct Warning {
+  Span span;
+  std::string cause;
+  std::string hint;
+};
+
+/// In the form of an Error's text.
+std::string to_string(const Warning& warning);
+
 /// The hint "did you mean 'x'?" for the known name nearest to `name`; empty if none is near.
 std::string suggest(std::string_view name, const std::vector<std::string>& known);
 

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
+#include <vector>
 
 #include "compiler/source/error.h"
 
@@ -45,6 +46,22 @@ std::shared_ptr<const SourceFile> read_source_file(const std::string& path) {
 
 Span make_span(std::shared_ptr<const SourceFile> file, int line, int column, std::string function, Span caller) {
   return std::make_shared<const Place>(Place{std::move(file), line, column, std::move(function), std::move(caller)});
+}
+
+std::string stack_text(const Span& span, size_t most_frames) {
+  std::vector<const Place*> frames;
+  for (const Place* frame = span.get(); frame != nullptr; frame = frame->caller.get()) frames.push_back(frame);
+  std::string text;
+  for (size_t left = frames.size(); left > 0; --left) {
+    if (frames.size() > most_frames && frames.size() - left == most_frames / 2) {
+      text += fmt::format("\n  and {} more frames", frames.size() - most_frames);
+      left -= frames.size() - most_frames;
+    }
+    const Place& frame = *frames[left - 1];
+    text += fmt::format("\n  at {}:{} in {}", frame.file->path, frame.line,
+                        frame.function.empty() ? "<module>" : frame.function);
+  }
+  return text;
 }
 
 }  // namespace tw

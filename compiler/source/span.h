@@ -34,4 +34,7 @@ struct Place {
 Span make_span(std::shared_ptr<const SourceFile> file, int line, int column, std::string function = {},
                Span caller = {});
 
+/// "\n  at FILE:LINE in FUNCTION" for each frame, outermost first. Past `most_frames`, the middle ones are left out.
+std::string stack_text(const Span& span, size_t most_frames = std::string::npos);
+
 }  // namespace tw

@@ -97,7 +97,7 @@ class Printer : public ir::Printer {
     }
     for (const Region& read : block.reads) line("reads " + region(read));
     for (const Region& written : block.writes) line("writes " + region(written));
-    print(block.body);
+    print_body(block.body);
     --depth;
     names.close_scope();
   }
@@ -108,5 +108,7 @@ class Printer : public ir::Printer {
 std::string to_text(const ir::Module& module) { return Printer().text(module); }
 
 std::string to_text(const ir::Stmt& stmt) { return Printer().text(stmt); }
+
+ir::Listing to_listing(const ir::Module& module) { return Printer().listing(module); }
 
 }  // namespace tw::tile

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "compiler/ir/integer.h"
 #include "compiler/ir/traverse.h"
@@ -130,7 +131,8 @@ class AnswerMaker {
 
   bool interpret(bool only_if_quick) {
     results_.emplace(initial_, outputs_);
-    reference::Interpreter interpreter(function_, results_->views(), {.limits = options_.limits});
+    reference::Interpreter interpreter(function_, results_->views(),
+                                       {.limits = options_.limits, .passes_asserts = true});
     for (size_t launch = 0; launch < interpreter.launch_count(); ++launch) {
       const int64_t blocks = ir::product(interpreter.grid(launch));
       const int64_t work_before = interpreter.work();
@@ -139,6 +141,7 @@ class AnswerMaker {
                                   static_cast<double>(blocks - done);
         if (only_if_quick && interpreter.work() + work_ahead > options_.work_limit) return false;
         interpreter.run_block(launch, done);
+        note(interpreter.failed_assert());
       }
     }
     return true;
@@ -182,7 +185,14 @@ class AnswerMaker {
     }
   }
 
+  /// The trial of the reference config reports the assert. Here it would cost every other config its answer.
+  void note(const std::optional<ir::Trap>& failed_assert) {
+    if (!failed_assert || std::exchange(has_failed_assert_, true)) return;
+    warnings_.push_back("the answer was made by running on past a failed device assert: " + failed_assert->message);
+  }
+
   void measure(const Sample& sample) {
+    note(sample.failed_assert());
     std::vector<double> largest;
     largest.reserve(censuses_.size());
     for (const Census& census : censuses_) largest.push_back(census.largest);
@@ -227,6 +237,7 @@ class AnswerMaker {
   Tolerances tolerances_;
   Tolerances tf32_tolerances_;
   std::vector<std::string> warnings_;
+  bool has_failed_assert_ = false;
 };
 
 }  // namespace

@@ -50,7 +50,7 @@ Sample::Sample(const ir::Function& function, const Stage& stage, std::vector<ten
       options_(options),
       before_(std::move(before)),
       exact_(before_, stage.written),
-      interpreter_(function, exact_.views(), {.limits = options.limits, .track_writes = true}),
+      interpreter_(function, exact_.views(), {.limits = options.limits, .track_writes = true, .passes_asserts = true}),
       tallies_(stage.written.size()) {
   if (!stage.launch) {
     interpreter_.run();
@@ -106,7 +106,8 @@ Workspace Sample::run_jittered(const reference::Jitter& jitter, const Tolerances
   Workspace workspace(before_, copied);
   tensors::Random random(~jitter.seed);
   for (const size_t param : stage_.earlier) disturb(workspace[param], tolerances[param], random);
-  reference::Interpreter interpreter(function_, workspace.views(), {.limits = options_.limits, .jitter = jitter});
+  reference::Interpreter interpreter(function_, workspace.views(),
+                                     {.limits = options_.limits, .jitter = jitter, .passes_asserts = true});
   if (!stage_.launch) interpreter.run();
   for (const int64_t block : blocks_) interpreter.run_block(*stage_.launch, block);
   return workspace;

@@ -37,6 +37,7 @@ class Sample {
   /// Runs more blocks, and compares all that the sample wrote with a whole run's results.
   std::optional<Mismatch> verify(const Workspace& results, const Tolerances& tolerances);
 
+  const std::optional<ir::Trap>& failed_assert() const { return interpreter_.failed_assert(); }
   Workspace take_results() { return std::move(exact_); }
 
  private:

@@ -36,8 +36,10 @@ class CudaExecutor final : public Executor {
     for (size_t param = 0; param < regions_.size(); ++param) {
       if (role(param) != Role::Input) regions_[param].upload(initial_.region(param).data());
     }
-    kernel_->launch(stream_, addresses_);
-    stream_.synchronize();
+    with_asserts([this] {
+      kernel_->launch(stream_, addresses_);
+      stream_.synchronize();
+    });
 
     for (size_t param = 0; param < regions_.size(); ++param) {
       if (role(param) != Role::Input) {
@@ -56,14 +58,28 @@ class CudaExecutor final : public Executor {
     const auto restore = [this] {
       for (const auto& [param, original] : originals_) regions_[param].copy_from(original, stream_);
     };
-    return timer_->samples_us({.launch = [this] { kernel_->launch(stream_, addresses_); },
-                               .kernels = kernel_->launched_symbols(),
-                               .restore = restore},
-                              count);
+    std::vector<double> samples;
+    with_asserts([&] {
+      samples = timer_->samples_us({.launch = [this] { kernel_->launch(stream_, addresses_); },
+                                    .kernels = kernel_->launched_symbols(),
+                                    .restore = restore},
+                                   count);
+    });
+    return samples;
   }
 
  private:
   Role role(size_t param) const { return initial_.params()[param].role; }
+
+  /// To the driver, an assert's trap is a fault like any other.
+  void with_asserts(const std::function<void()>& work) const {
+    try {
+      work();
+    } catch (const launch::Failure&) {
+      kernel_->throw_if_assert_failed();
+      throw;
+    }
+  }
 
   void start_timer() {
     try {

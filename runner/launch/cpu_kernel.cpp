@@ -4,9 +4,11 @@
 #include <sys/mman.h>
 
 #include <climits>
+#include <filesystem>
 #include <optional>
 
 #include "runner/launch/descriptor.h"
+#include "runner/launch/failed_assert.h"
 #include "runner/launch/shared_library.h"
 
 namespace tw::launch {
@@ -34,15 +36,22 @@ class CpuKernel::Image {
   }
 
   BlockFunction function(const std::string& symbol) const { return library_->function<BlockFunction>(symbol); }
+  unsigned* assert_record() const { return library_->function<unsigned*>("tw_assert_record"); }
 
  private:
-  std::string path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
+  /// A debugger opens this path too, and "self" would be the debugger.
+  std::string path() const {
+    std::error_code no_proc;
+    return "/proc" / std::filesystem::read_symlink("/proc/self", no_proc) / "fd" / std::to_string(file_.get());
+  }
 
   Descriptor file_;
   std::optional<SharedLibrary> library_;
 };
 
-CpuKernel::CpuKernel(std::string_view binary, const Recipe& recipe) : image_(std::make_shared<Image>(binary)) {
+CpuKernel::CpuKernel(std::string_view binary, const Recipe& recipe)
+    : image_(std::make_shared<Image>(binary)), assertions_(recipe.assertions) {
+  if (!assertions_.empty()) assert_record_ = image_->assert_record();
   for (const Step& step : recipe.steps) {
     if (step.blocks < 0 || step.blocks > INT_MAX || step.memory_bytes < 0) {
       throw Failure("the grid or the scratch of " + step.symbol + " is out of range");
@@ -53,7 +62,10 @@ CpuKernel::CpuKernel(std::string_view binary, const Recipe& recipe) : image_(std
 }
 
 void CpuKernel::run(ThreadPool& pool, void* const* tensors) const {
-  for (const Grid& grid : grids_) pool.run(grid.function, tensors, grid.blocks, grid.scratch_bytes);
+  for (const Grid& grid : grids_) {
+    pool.run(grid.function, tensors, grid.blocks, grid.scratch_bytes);
+    if (assert_record_ != nullptr) throw_if_failed(std::exchange(*assert_record_, 0), assertions_);
+  }
 }
 
 }  // namespace tw::launch

@@ -15,7 +15,8 @@ class CpuKernel {
   /// `binary` is the contents of the shared object. Throws Failure if it does not load, or lacks a step's symbol.
   CpuKernel(std::string_view binary, const Recipe& recipe);
 
-  /// `tensors` has one pointer for each of the kernel's params. Throws Failure if there is no memory for the scratch.
+  /// `tensors` has one pointer for each of the kernel's params. Throws Failure if there is no memory for the scratch,
+  /// and FailedAssert. A kernel with asserts runs once at a time.
   void run(ThreadPool& pool, void* const* tensors) const;
 
  private:
@@ -28,6 +29,8 @@ class CpuKernel {
 
   std::shared_ptr<const Image> image_;
   std::vector<Grid> grids_;
+  std::vector<std::string> assertions_;
+  unsigned* assert_record_ = nullptr;
 };
 
 }  // namespace tw::launch

@@ -36,6 +36,7 @@ struct Step {
 /// How to run a binary: its steps in order, each ending before the next starts.
 struct Recipe {
   std::vector<Step> steps;
+  std::vector<std::string> assertions;  ///< The report for each number that the binary may record, from 1.
 
   bool operator==(const Recipe&) const = default;
 };

@@ -52,6 +52,8 @@ Flow Executor::run(const Step& step) {
     case Kind::Copy: run_copy(machine_, step); break;
     case Kind::Fill: run_fill(machine_, step); break;
     case Kind::Gemm: gemm_.run(machine_, step); break;
+    case Kind::Trap: machine_.trap(step); break;
+    case Kind::Print: machine_.print(step); break;
   }
   return Flow::Next;
 }
@@ -114,6 +116,7 @@ void Executor::run_together(const Step& step, const Threads& threads) {
 
 bool Executor::is_collective(const Step& step) const {
   const auto is_local = [&](int buffer) { return machine_.slot(buffer).buffer->scope == ir::Scope::Local; };
+  if (step.kind == Kind::Print) return machine_.line(step).is_once_a_block;
   if (step.kind == Kind::Allocate) return !is_local(step.slot);
   return !step.boxes.empty() &&
          std::none_of(step.boxes.begin(), step.boxes.end(), [&](const Box& box) { return is_local(box.buffer); });

@@ -83,6 +83,8 @@ class Counter {
         padding_.forget(step.boxes[0].buffer, bounds(step.boxes[0]));
         break;
       case Kind::Gemm: gemm(step); break;
+      case Kind::Trap:
+      case Kind::Print: break;
     }
     return Flow::Next;
   }

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "compiler/ir/integer.h"
+#include "compiler/source/error.h"
 #include "runner/reference/executor.h"
 
 namespace tw::reference {
@@ -38,8 +39,16 @@ const std::vector<int64_t>& Interpreter::grid(size_t launch) const {
 }
 
 void Interpreter::run_block(size_t launch, int64_t block) {
-  state_->executor.run_block(state_->program.launches.at(launch), block);
+  try {
+    state_->executor.run_block(state_->program.launches.at(launch), block);
+  } catch (const Error&) {
+    // A fault after an assert that was passed over is what the assert was there to prevent.
+    if (const auto& trap = failed_assert()) throw Error(trap->stack, ir::report_of({trap->message}));
+    throw;
+  }
 }
+
+const std::optional<ir::Trap>& Interpreter::failed_assert() const { return state_->machine.failed_assert(); }
 
 int64_t Interpreter::work() const { return state_->machine.work(); }
 

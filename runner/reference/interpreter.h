@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/ir/stmt.h"
+#include "compiler/ir/probes.h"
 #include "runner/tensors/tensor.h"
 
 namespace tw::reference {
@@ -29,6 +29,10 @@ struct Options {
   Limits limits;
   std::optional<Jitter> jitter;
   bool track_writes = false;
+  /// Whether a run goes on after an assert has failed. Else that is an Error.
+  bool passes_asserts = false;
+  /// Takes each line of T.print, if set.
+  std::function<void(const std::string&)> print;
 };
 
 /// Runs a kernel in the tile dialect as the front end made it, block by block on the calling thread.
@@ -49,6 +53,9 @@ class Interpreter {
   const std::vector<int64_t>& grid(size_t launch) const;
   /// Runs one block; x varies fastest in its number.
   void run_block(size_t launch, int64_t block);
+
+  /// The first assert that has failed, if any.
+  const std::optional<ir::Trap>& failed_assert() const;
 
   /// What has been run so far, in units of about a nanosecond. It is counted, so it is the same on every machine.
   int64_t work() const;

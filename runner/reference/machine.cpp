@@ -77,6 +77,8 @@ bool holds(Op op, Number a, Number b) {
 Machine::Machine(const Program& program, const std::vector<tensors::TensorView>& tensors, Options options)
     : program_(program),
       limits_(std::move(options.limits)),
+      passes_asserts_(options.passes_asserts),
+      print_(std::move(options.print)),
       rounding_(options.jitter),
       storage_(program.buffers.size()) {
   for (size_t n = 0; n < storage_.size(); ++n) storage_[n].type = program.buffers[n].buffer->type;
@@ -124,6 +126,28 @@ void Machine::allocate(int buffer) {
   const int64_t bytes = ir::product(slot.shape) * storage.type.bytes();
   std::fill_n(address(buffer, 0), bytes, storage.type.is_float() ? std::byte{0xFF} : std::byte{0xA5});
   spend(bytes / 16, slot.buffer->span);
+}
+
+void Machine::trap(const Step& step) {
+  if (!failed_assert_) failed_assert_ = program_.traps[step.slot];
+  if (!passes_asserts_) throw Error(step.span, report_of(*failed_assert_));
+}
+
+void Machine::print(const Step& step) {
+  if (!print_) return;
+  const Line& parts = line(step);
+  std::string text = parts.texts[0];
+  for (size_t n = 0; n < parts.values.size(); ++n) {
+    const Term& term = parts.values[n];
+    if (term.type.is_float()) {
+      text += fmt::format("{:.{}g}", real(term), ir::printed_digits(term.type));
+    } else {
+      const int64_t number = integer(term);
+      text += is_unsigned(term.type) ? std::to_string(static_cast<uint64_t>(number)) : std::to_string(number);
+    }
+    text += parts.texts[n + 1];
+  }
+  print_(text);
 }
 
 void Machine::look_at_clock(const Span& span) {

@@ -48,6 +48,12 @@ class Machine {
   /// Poisons the buffer; of a local one, the current thread's copy.
   void allocate(int buffer);
 
+  /// Notes the first assert that fails, and throws Error unless the run passes over them.
+  void trap(const Step& step);
+  const std::optional<ir::Trap>& failed_assert() const { return failed_assert_; }
+  const Line& line(const Step& print) const { return program_.lines[print.slot]; }
+  void print(const Step& step);
+
   /// Counts work, and throws Error at `span` if time is up.
   void spend(int64_t work, const Span& span) {
     work_ += work;
@@ -81,6 +87,9 @@ class Machine {
 
   const Program& program_;
   Limits limits_;
+  bool passes_asserts_;
+  std::function<void(const std::string&)> print_;
+  std::optional<ir::Trap> failed_assert_;
   Rounding rounding_;
   std::vector<Storage> storage_;
   std::vector<Value> variables_;  ///< A frame for each thread.

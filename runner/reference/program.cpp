@@ -103,6 +103,7 @@ class Resolver {
     ir::for_each_expr(launch.body, [&](const ir::Expr& expr) {
       if (expr == launch.thread_var) grid.threads = launch.threads;
     });
+    launch_ = &launch;
     grid.body = steps(launch.body);
     return grid;
   }
@@ -196,6 +197,16 @@ class Resolver {
       return {.kind = Kind::While, .value = term(repeat->condition), .body = steps(repeat->body)};
     }
     if (const auto* jump = stmt.as<ir::Jump>()) return {.kind = jump->leaves_loop ? Kind::Break : Kind::Continue};
+    if (const auto* trap = stmt.as<ir::Trap>()) {
+      program_.traps.push_back(*trap);
+      return {.kind = Kind::Trap, .slot = static_cast<int>(program_.traps.size()) - 1};
+    }
+    if (const auto* print = stmt.as<ir::Print>()) {
+      const ir::Print whole = with_origin(*print, launch_->block_vars, launch_->thread_var);
+      Line& line = program_.lines.emplace_back(Line{.texts = whole.texts, .is_once_a_block = whole.thread.has_value()});
+      for (const ir::Expr& value : whole.values) line.values.push_back(term(value));
+      return {.kind = Kind::Print, .slot = static_cast<int>(program_.lines.size()) - 1};
+    }
     if (const auto* parallel = stmt.as<tile::Parallel>()) {
       Step step{.kind = Kind::Parallel, .extents = parallel->extents};
       for (const ir::Expr& var : parallel->vars) step.vars.push_back(define(var));
@@ -219,6 +230,7 @@ class Resolver {
   }
 
   Program program_;
+  const ir::Launch* launch_ = nullptr;
   std::unordered_map<const ir::ExprNode*, Variable> variables_;
   std::unordered_map<ir::Buffer, int> buffers_;
 };

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "compiler/ir/stmt.h"
+#include "compiler/ir/probes.h"
 
 // A kernel as the interpreter holds it: the same tree, with every variable and buffer resolved to a numbered slot.
 namespace tw::reference {
@@ -50,6 +50,8 @@ struct Step {
     Copy,      ///< From the first of `boxes` to the second.
     Fill,      ///< The one box, with `value`.
     Gemm,      ///< The boxes are a, b and c; `value` says whether to clear c.
+    Trap,      ///< Number `slot` of the program's.
+    Print,     ///< Line `slot` of the program's.
   };
 
   Kind kind = Kind::Let;
@@ -82,10 +84,19 @@ struct BufferSlot {
   Origin origin = Origin::Computed;
 };
 
+/// What a Print prints.
+struct Line {
+  std::vector<std::string> texts;
+  std::vector<Term> values;
+  bool is_once_a_block = false;
+};
+
 struct Program {
   std::vector<BufferSlot> buffers;  ///< The params come first.
   int variable_count = 0;
   std::vector<Grid> launches;
+  std::vector<ir::Trap> traps;
+  std::vector<Line> lines;
 };
 
 /// Throws Error for a size that is not static, and std::logic_error for what the front end never makes.

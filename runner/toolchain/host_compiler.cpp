@@ -121,6 +121,7 @@ class HostCompiler final : public Toolchain {
     Command command{.arguments = command_, .environment = {"TMPDIR=" + folder.path()}};
     command.arguments.insert(command.arguments.end(), {source_path, "-o", image_path});
     command.arguments.insert(command.arguments.end(), flags_.begin(), flags_.end());
+    if (has_line_directives(source)) command.arguments.emplace_back("-g");
     Binary binary{.log = run_to_end(command, seconds_, interruption_)};
 
     std::ifstream image(image_path, std::ios::binary);

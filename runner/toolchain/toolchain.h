@@ -33,6 +33,8 @@ class BuildFailure : public std::runtime_error {
 /// How long one build may take.
 inline constexpr double kBuildSeconds = 120;
 
+inline bool has_line_directives(const std::string& source) { return source.find("\n#line ") != std::string::npos; }
+
 /// Turns source text into a binary for one target.
 class Toolchain {
  public:
@@ -41,6 +43,7 @@ class Toolchain {
   /// The compiler, its version and its flags, on one line: all that decides the binary, beside the source.
   virtual std::string identity() const = 0;
 
+  /// A source with line directives gets a line table and what else a debugger can use, and is optimised as any other.
   /// May be called from many threads at once. Throws BuildFailure, Interrupted, and Error if the machine is at fault.
   virtual Binary build(const std::string& source) const = 0;
 };

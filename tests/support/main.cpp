@@ -5,4 +5,10 @@
 #include <catch2/catch.hpp>
 #endif
 
-int main(int argc, char** argv) { return Catch::Session().run(argc, argv); }
+#include <cstdlib>
+
+int main(int argc, char** argv) {
+  // For every compilation of every test, and of the programs that tests start.
+  setenv("TILEWRIGHT_VERIFY_PASSES", "1", 1);
+  return Catch::Session().run(argc, argv);
+}

@@ -41,7 +41,7 @@ TEST_CASE_METHOD(JobFile, "A job with comments, a byte order mark and CRLF reads
       "\xEF\xBB\xBF// a job\r\n{\r\n\t\"version\": 1, \"kernel\": \"sub/k.py:f\", /* \"seed\": 1, */\r\n"
       R"("problems": [{"M": 8, "dtype": "a//b", "rate": -1.5e3, "on": true, "dims": [1, null]}],)"
       R"("space": {"z": [1, 2], "a": ["x"]}, "where": ["z < M"], "budget": {"candidates": 3, "seconds": 2},)"
-      R"("seed": 7, "strategy": "random", "globals": {"G": 1}, "pass_configs": {"tl.x": false},)"
+      R"("seed": 7, "strategy": "random", "globals": {"G": 1}, "pass_configs": {"tl.enable_fast_math": false},)"
       R"("inputs": {"A": "a.npy"}, "expected": {"C": "/data/c.npy"}, "rtol": 0.5, "atol": 0})"
       "\r\n// the end");
   CHECK(job.kernel == folder.path() / "sub/k.py:f");
@@ -54,7 +54,7 @@ TEST_CASE_METHOD(JobFile, "A job with comments, a byte order mark and CRLF reads
   CHECK(job.settings.seed == 7U);
   CHECK(job.settings.strategy == "random");
   CHECK(json_of(job.settings.globals) == R"({"G":1})");
-  CHECK(json_of(job.settings.pass_configs) == R"({"tl.x":false})");
+  CHECK(json_of(job.settings.pass_configs) == R"({"tl.enable_fast_math":false})");
   CHECK(job.data.inputs.at("A") == folder.path() / "a.npy");
   CHECK(job.data.expected.at("C") == "/data/c.npy");
   CHECK(job.data.rtol == 0.5);

@@ -9,8 +9,10 @@
 #include <filesystem>
 
 #include "compiler/source/error.h"
+#include "runner/cpu/own_process_session.h"
 #include "tuner/flag_values.h"
 #include "tuner/identity.h"
+#include "tuner/pass_configs.h"
 #include "tuner/strategy.h"
 
 namespace tw::tuner::cli {
@@ -19,7 +21,7 @@ namespace {
 constexpr int kMaxThreads = 4096;
 
 /// The groups of flags that a command takes.
-enum Takes : unsigned { kKernel = 1, kSearch = 2, kTensors = 4, kEmit = 8 };
+enum Takes : unsigned { kKernel = 1, kSearch = 2, kTensors = 4, kEmit = 8, kCompiles = kSearch | kTensors | kEmit };
 
 struct Command {
   std::string_view name;
@@ -50,7 +52,7 @@ constexpr std::array kCommands = {
 /// The values of flags that have a syntax of their own.
 struct Texts {
   std::vector<std::string> set, space, global, where, pass_config, input, output;
-  std::optional<std::string> budget, seconds, seed, threads, jobs, store;
+  std::optional<std::string> budget, seconds, seed, threads, jobs, store, debug;
 };
 
 void add_repeated(CLI::App& app, const char* flag, std::vector<std::string>& texts, const char* form,
@@ -70,6 +72,10 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
     add_repeated(app, "--set", texts.set, "NAME=VALUE", "A fixed argument or size: a Python literal, or else a string");
     add_repeated(app, "--global", texts.global, "NAME=VALUE", "A module-level name that only host code could compute");
     add_repeated(app, "--pass-config", texts.pass_config, "KEY=VALUE", "As the kernel's pass_configs");
+  }
+  if ((takes & kCompiles) != 0) {
+    add_single(app, "--debug", texts.debug, "LINES",
+               "source or ir: map the code to the kernel's lines, or the lowered IR's");
   }
   if ((takes & kSearch) != 0) {
     add_repeated(app, "--space", texts.space, "NAME=V1,V2", "A searched argument (default: the @autotune configs)");
@@ -108,7 +114,12 @@ void read_texts(const Texts& texts, Flags& flags) {
   Settings& settings = flags.settings;
   flags.fixed = parse_values("--set", texts.set);
   settings.globals = parse_values("--global", texts.global);
-  settings.pass_configs = parse_values("--pass-config", texts.pass_config);
+  settings.pass_configs = parse_pass_configs(texts.pass_config);
+  require_valid_pass_configs(flags.fixed);
+  if (texts.debug) {
+    settings.pass_configs[language::kDebugInfo] = {parse_debug(*texts.debug)};
+    flags.device_options.in_own_process = runner::is_being_debugged();
+  }
   for (const std::string& text : texts.space) settings.space.push_back(parse_axis(text));
   for (const std::string& text : texts.where) settings.where.push_back(parse_rule(text));
   if (texts.budget) settings.budget.candidates = parse_integer("--budget", *texts.budget, 1, kAny);

@@ -38,9 +38,10 @@ void require_possible_form(const Flags& flags, const Target& target) {
 }
 
 std::string emit(const Flags& flags, const language::Kernel& kernel, const Arguments& arguments, const Target& target) {
-  if (flags.emit == "tile") return to_text(trace(kernel, arguments, target).module);
-  const CompiledKernel compiled = compile(kernel, arguments, {.target = target});
-  if (flags.emit == "core") return to_text(compiled.core);
+  const CompiledKernel compiled = flags.emit == "tile" ? compile_without_passes(kernel, arguments, target)
+                                                       : compile(kernel, arguments, {.target = target});
+  say_findings(compiled.findings);
+  if (flags.emit == "tile" || flags.emit == "core") return to_text(compiled.core);
   if (flags.emit == "source") return compiled.source;
   const toolchain::Binary binary =
       toolchain::open_toolchain(target, flags.device_options.interruption)->build(compiled.source);

@@ -42,6 +42,14 @@ Progress::Progress(const Plan& plan) : plan_(plan), live_(is_terminal()) {}
 
 Progress::~Progress() {
   if (live_) rewrite_line("");
+  for (const std::string& line : findings_.conclusion()) say(line);
+}
+
+void Progress::on_generated(const Arguments& config, const Findings& findings) {
+  for (const std::string& warning : findings_.add(findings, tuner::describe(config))) {
+    if (live_) rewrite_line("");
+    say(warning);
+  }
 }
 
 void Progress::on_stage(const std::string& stage) { live_ ? rewrite_line(stage) : say(stage); }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "tuner/cli/commands.h"
+#include "tuner/cli/findings.h"
 #include "tuner/tuning.h"
 
 // What the program says on stderr.
@@ -17,12 +18,14 @@ void say(const std::string& line);
 std::unique_ptr<runner::Device> open_and_announce(const Flags& flags);
 
 /// On a terminal, one line that is rewritten, and erased at the end. Elsewhere, a line for each candidate that ran.
+/// Warnings come as they are found, and the other findings at the end.
 class Progress final : public Listener {
  public:
   explicit Progress(const Plan& plan);
   ~Progress() override;
 
   void on_stage(const std::string& stage) override;
+  void on_generated(const Arguments& config, const Findings& findings) override;
   void on_trial(const Arguments& config, const results::Outcome& outcome, bool reused,
                 const Scoreboard& board) override;
 
@@ -31,6 +34,7 @@ class Progress final : public Listener {
 
   const Plan& plan_;
   bool live_;
+  FindingsReport findings_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 

@@ -53,6 +53,7 @@ Reply run_exec(const Flags& flags) {
   const auto device = open_and_announce(flags);
   const Arguments arguments = one_config(kernel, device->info().target, flags.fixed);
   const CompiledKernel compiled = device->generate(kernel, with_pass_configs(arguments, flags.settings.pass_configs));
+  say_findings(compiled.findings);
   const ir::Function& function = compiled.traced.module.functions.front();
   require_known_tensors(flags.inputs, function);
   require_known_tensors(flags.outputs, function);
@@ -65,7 +66,7 @@ Reply run_exec(const Flags& flags) {
 
   const runner::Outcome outcome = runner::run_once(*device, device->build(compiled), tensors::views_of(contents));
   if (!outcome.ok()) {
-    say("the run failed: " + outcome.message);
+    say(outcome.failed_assert ? outcome.message : "the run failed: " + outcome.message);
     return {.exit = Exit::No, .json = {{"error", {outcome.message}}}};
   }
 

@@ -12,6 +12,7 @@ CudaKernel::CudaKernel(const Driver& driver, const std::string& cubin, const Rec
   CUmodule module = nullptr;
   driver.require(driver.cuModuleLoadData(&module, cubin.c_str()), "loading the kernel");
   module_ = {module, driver.cuModuleUnload};
+  if (!recipe.assertions.empty()) asserts_.emplace(driver, module, recipe.assertions);
 
   std::map<CUfunction, int64_t> shared_bytes;
   for (const Step& step : recipe.steps) {

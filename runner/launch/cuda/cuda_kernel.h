@@ -1,9 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "runner/launch/cuda/resources.h"
+#include "runner/launch/cuda/assert_record.h"
 
 namespace tw::launch {
 
@@ -15,6 +16,11 @@ class CudaKernel {
 
   /// Queues every step that has blocks. `tensors` has an address for each of the kernel's params. Throws Failure.
   void launch(const Stream& stream, std::vector<CUdeviceptr> tensors) const;
+
+  /// After a Failure in running it: throws FailedAssert if that was the cause.
+  void throw_if_assert_failed() const {
+    if (asserts_) asserts_->throw_if_failed();
+  }
 
   /// The symbols that `launch` queues, in order.
   std::vector<std::string> launched_symbols() const;
@@ -28,6 +34,7 @@ class CudaKernel {
   const Driver& driver_;
   Owned<CUmodule> module_;
   std::vector<Grid> grids_;
+  std::optional<AssertRecord> asserts_;
 };
 
 }  // namespace tw::launch

@@ -41,12 +41,16 @@ struct Driver {
   TW_IMPORT(cuEventDestroy);
   TW_IMPORT(cuMemAlloc);
   TW_IMPORT(cuMemFree);
+  TW_IMPORT(cuMemHostAlloc);
+  TW_IMPORT(cuMemHostGetDevicePointer);
+  TW_IMPORT(cuMemFreeHost);
   TW_IMPORT(cuMemcpyHtoD);
   TW_IMPORT(cuMemcpyDtoH);
   TW_IMPORT(cuMemcpyDtoDAsync);
   TW_IMPORT(cuMemsetD8Async);
   TW_IMPORT(cuModuleLoadData);
   TW_IMPORT(cuModuleGetFunction);
+  TW_IMPORT(cuModuleGetGlobal);
   TW_IMPORT(cuModuleUnload);
   TW_IMPORT(cuFuncSetAttribute);
   TW_IMPORT(cuTensorMapEncodeTiled);

@@ -96,7 +96,8 @@ class NvrtcCompiler final : public Toolchain {
     Patience patience{deadline_in(seconds_), interruption_};
     require(api_.nvrtcSetFlowCallback(program, Patience::should_stop, &patience));
 
-    const std::vector<const char*> flags = options();
+    std::vector<const char*> flags = options();
+    if (has_line_directives(source)) flags.push_back("-lineinfo");
     const nvrtcResult result = api_.nvrtcCompileProgram(program, static_cast<int>(flags.size()), flags.data());
     interruption_.throw_if_requested();
     if (patience.exhausted) throw BuildFailure(fmt::format("NVRTC did not finish in {} s", seconds_));

@@ -256,7 +256,6 @@ def doubled(x, n): return doubled(x + x, n - 1) if n else x)";
       {"L = T.alloc_local(4, 'int')\nfor i in T.Parallel(4): L[i] = 0", "cannot be indexed by a T.Parallel index"},
       {"with T.Kernel(1): pass", "T.Kernel inside a T.Kernel"},
       {"T.annotate_layout({X: None})", "on the tensor 'X' is not supported"},
-      {"assert b > 0", "'assert' on a device value is not supported"},
       {"early(b)", "'return' cannot stand under a device 'if' or loop"},
       {"I[0] = twice(b) if b > 0 else 0", "an operand that the device may skip"},
       {"endless(b)", "past the limit of 100 blocks"},

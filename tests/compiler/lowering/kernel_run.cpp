@@ -8,7 +8,6 @@
 #include <sstream>
 
 #include "compiler/python/expression.h"
-#include "compiler/tile/verifier.h"
 #include "runner/device.h"
 #include "runner/launch/cpu_kernel.h"
 #include "runner/reference/interpreter.h"
@@ -22,17 +21,6 @@ constexpr int64_t kMarginBytes = 4096;
 /// NaN in every float type, so that a read outside a tensor shows too.
 constexpr std::byte kMargin{0xFF};
 
-struct Verification : passes::Instrument {
-  void before_passes(const ir::Module& module) override { after_pass("reading the kernel", module); }
-  void after_pass(std::string_view name, const ir::Module& module) override {
-    try {
-      tile::verify(module);
-    } catch (const std::logic_error& fault) {
-      throw std::logic_error(fmt::format("after {}: {}\n{}", name, fault.what(), to_text(module)));
-    }
-  }
-};
-
 }  // namespace
 
 language::Arguments arguments(std::string_view text) {
@@ -45,9 +33,8 @@ language::Arguments arguments(std::string_view text) {
   return result;
 }
 
-CompiledKernel compile_verified(const std::string& kernel, std::string_view argument_text, CompileOptions options) {
-  Verification verification;
-  options.instruments.push_back(&verification);
+CompiledKernel compile_verified(const std::string& kernel, std::string_view argument_text,
+                                const CompileOptions& options) {
   return compile(language::Kernel(kernel), arguments(argument_text), options);
 }
 

@@ -8,8 +8,9 @@ namespace tw::test {
 /// Arguments from text such as "M=64 dtype=float16".
 language::Arguments arguments(std::string_view text);
 
-/// Compiles, and verifies the IR before and after every pass.
-CompiledKernel compile_verified(const std::string& kernel, std::string_view argument_text, CompileOptions options);
+/// Compiles. As in every test, the IR is verified before and after every pass.
+CompiledKernel compile_verified(const std::string& kernel, std::string_view argument_text,
+                                const CompileOptions& options);
 
 /// The vector widths that this machine can run.
 std::vector<Target> cpu_targets();

@@ -19,6 +19,7 @@ struct Link {
   void (*execute)(Link* link, const char* text, void* const* operands);
   char* shared;
   void (*run_thread)(void* const* tensors, int entry, int block, int thread);
+  unsigned assert_record;
 };
 
 constexpr size_t kSharedBytes = 256 << 10;
@@ -36,6 +37,7 @@ struct Link {
   void (*execute)(Link*, const char*, void* const*);
   char* shared;
   void (*run_thread)(void* const*, int, int, int);
+  unsigned assert_record;
 };
 static Link* tw_link;
 static struct { int x; } threadIdx, blockIdx;
@@ -44,6 +46,9 @@ template <class... T> __attribute__((noinline)) static void tw_asm(const char* t
   void* const places[] = {(void*)&operands..., nullptr};
   tw_link->execute(tw_link, text, places);
 }
+extern "C" int printf(const char*, ...);
+static void __threadfence_system() {}
+static void __trap() { tw_asm("trap;"); }
 static void __syncthreads() { tw_asm("bar.sync 0;"); }
 static long __cvta_generic_to_shared(const void* p) { return (const char*)p - tw_memory; }
 static float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
@@ -79,6 +84,7 @@ std::string host_source(const CompiledKernel& kernel, size_t tensors) {
       "struct Any { void* p; template <class T> operator T*() const { return (T*)p; } };\n"
       "static void run_thread(void* const* tensors, int entry, int block, int thread) {\n"
       "  blockIdx.x = block, threadIdx.x = thread;\n";
+  if (!kernel.assertions.empty()) source += "  tw_assert_record = &tw_link->assert_record;\n";
   for (size_t entry = 0; entry < kernel.entries.size(); ++entry) {
     source += fmt::format("  if (entry == {}) {}(", entry, kernel.entries[entry].symbol);
     for (size_t n = 0; n < tensors; ++n) source += fmt::format("{}Any{{tensors[{}]}}", n > 0 ? ", " : "", n);
@@ -113,6 +119,8 @@ class Simulator : public Link {
       throw std::runtime_error("a write past the shared memory");
     }
   }
+
+  std::vector<Assertion> assertions;
 
  private:
   struct Thread {
@@ -152,6 +160,7 @@ class Simulator : public Link {
     for (;;) {
       swapcontext(&scheduler_, &thread.context);
       if (thread.ended) thread.waits_at = {};
+      if (thread.waits_at.is("trap")) throw std::runtime_error(assertions.at(assert_record - 1).report);
       if (!thread.waits_at.is("cp.async")) return;
       thread.copies.run(thread.waits_at, memory_, tensors_);
     }
@@ -195,6 +204,7 @@ void simulate_on_host(const CompiledKernel& kernel, const std::vector<tensors::T
   static const auto compiler = toolchain::open_toolchain(cpu_target(16));
   const launch::CpuKernel library(compiler->build(host_source(kernel, tensors.size())).image, {{{"connect", 1}}});
   Simulator simulator(tensors);
+  simulator.assertions = kernel.assertions;
   void* const link = static_cast<Link*>(&simulator);
   launch::ThreadPool this_thread(1);
   library.run(this_thread, &link);

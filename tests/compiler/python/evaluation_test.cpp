@@ -194,7 +194,7 @@ TEST_CASE("Modules beside the file are read as lazily") {
 TEST_CASE("An error has its place, its cause and the calls that led there") {
   CHECK(result_of("def f(block):\n    return blok + 1\nresult = f(1)") ==
         "main.py:2:12: error: the name 'blok' is not defined\n      return blok + 1\n             ^\n"
-        "  called from main.py:3\nhint: did you mean 'block'?");
+        "  at main.py:3 in <module>\n  at main.py:2 in f\nhint: did you mean 'block'?");
   CHECK_THAT(value_of("(lambda size: 0)(sise=1)"), HasText("no parameter 'sise'") && HasText("'size'?"));
   CHECK_THAT(value_of("(lambda a, b: 0)(1)"), HasText("needs the argument 'b'"));
   CHECK_THAT(value_of("[1][1]"), HasText("the index 1 is out of range for a length of 1"));

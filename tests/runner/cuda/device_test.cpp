@@ -84,6 +84,24 @@ TEST_CASE_METHOD(StandIn, "On the stand-in GPU, every kind of bad kernel is caug
   test::check_that_bad_kernels_are_caught(*open_device("cuda", with_test_worker()), 1.5);
 }
 
+TEST_CASE_METHOD(OnGpu, "The number that a kernel leaves in mapped memory before its trap names the failed assert") {
+  Program program{.recipe = {{{"fail_second_assert", 1, 1}}, {"first", "second", "third"}}, .params = problem.params};
+  program.binary = toolchain::open_toolchain(device->info().target)->build(R"(
+    __device__ unsigned* tw_assert_record;
+    extern "C" __global__ void fail_second_assert() { *tw_assert_record = 2, __threadfence_system(), __trap(); }
+    extern "C" __global__ void trap() { __trap(); }
+  )");
+  const Outcome failed = bench.check(program);
+  CHECK(failed.failed_assert);
+  CHECK(failed.message == "second");
+
+  program.recipe.steps[0].symbol = "trap";
+  const Outcome other = bench.check(program);
+  CHECK_FALSE(other.failed_assert);
+  CHECK_THAT(other.message, HasText("CUDA_ERROR_LAUNCH_FAILED"));
+  CHECK(bench.check(kernels.program({"right"})).ok());
+}
+
 TEST_CASE("A sample is the sum of the kernel's own launches, from a cold cache and restored tensors") {
   OnGpu gpu;
   check_samples(gpu.bench.measure(gpu.kernels.program({"right"})), kColdKernelMicroseconds);

@@ -29,6 +29,7 @@ struct CUfunc_st {
 struct CUmod_st {
   std::string image;
   std::list<CUfunc_st> functions;
+  CUdeviceptr assert_record = 0;  ///< The variable of that name.
 };
 
 namespace tw::stand_in {
@@ -39,6 +40,7 @@ struct State {
   CUctx_st context;
   CUresult fault = CUDA_SUCCESS;  ///< Sticky.
   std::map<CUdeviceptr, std::vector<char>> memory;
+  std::map<void*, std::vector<char>> mapped;  ///< Host memory that the GPU can reach.
   std::vector<std::function<void()>> queue;
   uint64_t clock_ns = 1;
   bool cache_is_warm = false;
@@ -85,7 +87,19 @@ void elapse(const char* kernel, uint64_t duration_ns) {
   if (state.listener != nullptr) state.listener(kernel, start, state.clock_ns);
 }
 
-std::vector<CUfunc_st> known_kernels() {
+/// The GPU's address for mapped memory is not the host's.
+constexpr CUdeviceptr kMappedBit = CUdeviceptr{1} << 60;
+
+/// As a generated kernel does whose assert of that number fails.
+CUresult fail_assert(CUmodule module, unsigned number) {
+  if (module->assert_record == 0) return CUDA_ERROR_LAUNCH_FAILED;
+  void* record = on_host(*static_cast<CUdeviceptr*>(on_host(module->assert_record)) ^ kMappedBit);
+  if (!state.mapped.contains(record)) return CUDA_ERROR_ILLEGAL_ADDRESS;
+  *static_cast<unsigned*>(record) = number;
+  return CUDA_ERROR_LAUNCH_FAILED;
+}
+
+std::vector<CUfunc_st> known_kernels(CUmodule module) {
   const auto sound = [](auto effect) {
     return [effect](float* x, float* y, float* s, int i) {
       effect(x, y, s, i);
@@ -111,6 +125,7 @@ std::vector<CUfunc_st> known_kernels() {
           {"change_input", sound([](float* x, float*, float*, int) { x[7] = 0; })},
           {"wild_write", [](auto...) { return CUDA_ERROR_ILLEGAL_ADDRESS; }},
           {"trap", [](auto...) { return CUDA_ERROR_LAUNCH_FAILED; }},
+          {"fail_second_assert", [module](auto...) { return fail_assert(module, 2); }},
           {"hang", sound([](auto...) { pause(); })}};
 }
 
@@ -246,6 +261,24 @@ CUresult cuMemFree(CUdeviceptr address) {
   return perform(state.memory.contains(address), [&] { state.memory.erase(address); });
 }
 
+CUresult cuMemHostAlloc(void** address, size_t bytes, unsigned flags) {
+  return perform(flags == CU_MEMHOSTALLOC_DEVICEMAP, [&] {
+    std::vector<char> block(bytes, 0x55);
+    *address = block.data();
+    state.mapped[*address] = std::move(block);
+  });
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* mapped, void* address, unsigned flags) {
+  return perform(state.mapped.contains(address) && flags == 0,
+                 [&] { *mapped = reinterpret_cast<CUdeviceptr>(address) | kMappedBit; });
+}
+
+CUresult cuMemFreeHost(void* address) {
+  drain();
+  return perform(state.mapped.contains(address), [&] { state.mapped.erase(address); });
+}
+
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
   drain();
   return perform(is_allocated(to, bytes), [&] { std::memcpy(on_host(to), from, bytes); });
@@ -279,11 +312,20 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-  for (const CUfunc_st& kernel : known_kernels()) {
+  for (const CUfunc_st& kernel : known_kernels(module)) {
     if (std::strcmp(kernel.name, name) != 0 || module->image.find(name) == std::string::npos) continue;
     return perform(true, [&] { *function = &module->functions.emplace_back(kernel); });
   }
   return CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
+  if (module->image.find(std::string(name) + '\0') == std::string::npos) return CUDA_ERROR_NOT_FOUND;
+  if (bytes != nullptr) *bytes = sizeof(CUdeviceptr);
+  const CUresult result =
+      module->assert_record == 0 ? cuMemAlloc(&module->assert_record, sizeof(CUdeviceptr)) : readiness();
+  *address = module->assert_record;
+  return result;
 }
 
 CUresult cuModuleUnload(CUmodule module) {
