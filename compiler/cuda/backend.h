@@ -11,7 +11,7 @@ const std::vector<passes::Pass>& pass_list();
 /// CUDA C++ that includes no header, for NVRTC.
 Program print(const ir::Module& module, bool line_directives = false);
 
-/// Adds the mma.sync and ldmatrix instructions.
+/// Adds the mma.sync, ldmatrix and wgmma instructions.
 void register_intrinsics(tile::IntrinRegistry& registry);
 
 }  // namespace tw::cuda

@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "compiler/cuda/passes.h"
+#include "compiler/cuda/registers.h"
 #include "compiler/ir/integer.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/passes/layouts.h"
@@ -15,12 +14,6 @@ namespace {
 constexpr int64_t kWorkingRegisters = 24;
 /// Any other array may spill, but one of this many registers only stalls the assembler.
 constexpr int64_t kMostSpillingRegisters = 1024;
-
-/// Each quarter of an SM has a quarter of the registers, and deals them out to its warps in eights.
-int64_t registers_for_each_thread(int64_t threads, const Target& target) {
-  const int64_t resident = ir::round_up(threads, 4 * kWarpSize);
-  return std::min<int64_t>(target.registers_per_block / resident / 8 * 8, target.registers_per_thread);
-}
 
 }  // namespace
 
@@ -44,7 +37,7 @@ ir::Launch check_limits(ir::Launch launch, const Context& context) {
   };
   for_each_stmt(launch.body, [&](const ir::Stmt& stmt) {
     if (const auto* gemm = stmt.as<tile::Gemm>()) {
-      check(gemm->c.buffer, registers_for_each_thread(launch.threads, target) - kWorkingRegisters);
+      check(gemm->c.buffer, registers_for_each_thread(launch.threads, 1, target) - kWorkingRegisters);
     }
   });
   for_each_stmt(launch.body, [&](const ir::Stmt& stmt) {

@@ -3,20 +3,81 @@
 #include <algorithm>
 
 #include "compiler/cuda/passes.h"
+#include "compiler/cuda/shared_tiles.h"
+#include "compiler/cuda/warpgroup_gemm.h"
+#include "compiler/ir/analyzer.h"
 
 namespace tw::cuda {
 namespace {
 
-/// Lower is better: more warps at work, then what the policy asks for. A squarer part needs fewer loads.
+using tile::TensorIntrin;
+
+int64_t threads_of(const TensorIntrin& instruction) { return instruction.operands[2].layout.value().thread_count(); }
+
+/// Lower is better: more warps at work, then what the policy asks for. A warp needs fewer loads for a squarer part, and
+/// a warpgroup for a wider instruction.
 std::pair<int64_t, int64_t> cost(const GemmPlan& plan, const tile::Gemm& gemm) {
   const auto [down, across] = plan.warps;
-  const int64_t shape = gemm.policy == tile::WarpPolicy::FullRow   ? across
-                        : gemm.policy == tile::WarpPolicy::FullCol ? down
-                                                                   : gemm.m() / down + gemm.n() / across;
+  const bool by_rows = gemm.policy == tile::WarpPolicy::FullRow || plan.by_warpgroups();
+  const int64_t shape = gemm.policy == tile::WarpPolicy::FullCol ? down
+                        : by_rows                                ? across
+                                                                 : gemm.m() / down + gemm.n() / across;
   return {-down * across, shape};
 }
 
+/// Whether a descriptor can name the operand where it lies. `depth_axis` is that of the depth in the instruction's
+/// operand. An instruction may start inside a panel only along the depth.
+bool is_describable(const tile::Region& region, bool transposed, const tile::IntrinOperand& operand, int depth_axis) {
+  if (!has_hardware_swizzle(region.buffer) || operand.contiguous_axis != (transposed ? 0 : 1)) return false;
+  const int64_t step = operand.contiguous_axis == depth_axis ? kLeastPanelBytes : panel_bytes(region.buffer);
+  const ir::Analyzer analyzer;
+  return analyzer.is_multiple(region.starts.end()[-2], kSwizzleRows) &&
+         analyzer.is_multiple(region.starts.back(), step / region.buffer->type.bytes());
+}
+
+bool can_run(const TensorIntrin& instruction, const tile::Gemm& gemm, int64_t threads, const passes::Context& context) {
+  const std::vector<tile::IntrinOperand>& operands = instruction.operands;
+  if (!operands[2].layout || gemm.k() % instruction.extent(2) != 0) return false;
+  if (threads_of(instruction) != kWarpgroupSize) return operands[0].layout && operands[1].layout;
+  return context.knobs.wgmma != 0 && threads % kWarpgroupSize == 0 &&
+         is_describable(gemm.a, gemm.transpose_a, operands[0], 1) &&
+         is_describable(gemm.b, gemm.transpose_b, operands[1], 0);
+}
+
+/// The extent along n with which the instruction can cover `columns`; 0 if there is none.
+int64_t width_for(const TensorIntrin& instruction, const tile::Gemm& gemm, int64_t columns) {
+  int64_t step = instruction.extent(1);
+  int64_t width = step;
+  if (step == TensorIntrin::kAnyExtent) {
+    const ir::Type type = gemm.b.buffer->type;
+    step = !gemm.transpose_b ? panel_bytes(gemm.b.buffer) / type.bytes() : type.is_integer() ? 16 : 8;
+    width = kWidestWgmma / step * step;
+  }
+  while (width > 0 && columns % width != 0) width -= step;
+  return width;
+}
+
+std::vector<GemmPlan> plans_with(const TensorIntrin& instruction, const tile::Gemm& gemm, int64_t threads) {
+  const int64_t most = threads / threads_of(instruction);
+  const tile::FragmentLayout& piece = instruction.operands[2].layout.value();
+  std::vector<GemmPlan> plans;
+  for (int64_t down = 1; down <= most; ++down) {
+    for (int64_t across = 1; down * across <= most; ++across) {
+      if (gemm.m() % (down * instruction.extent(0)) != 0 || gemm.n() % across != 0) continue;
+      const GemmPlan plan{&instruction,
+                          {down, across},
+                          {gemm.m() / down / instruction.extent(0), gemm.n() / across / piece.covered(1)},
+                          width_for(instruction, gemm, gemm.n() / across)};
+      // Under a condition on the thread, the assembler would run wgmmas one at a time.
+      if (plan.width > 0 && (!plan.by_warpgroups() || down * across == most)) plans.push_back(plan);
+    }
+  }
+  return plans;
+}
+
 }  // namespace
+
+bool GemmPlan::by_warpgroups() const { return threads_of(*instruction) == kWarpgroupSize; }
 
 tile::FragmentLayout GemmPlan::layout(size_t operand) const {
   const bool has_m = operand != 1;
@@ -30,32 +91,32 @@ tile::FragmentLayout GemmPlan::layout(size_t operand) const {
 }
 
 ir::Expr GemmPlan::warp(const ir::Expr& thread, size_t axis) const {
-  return thread / (axis == 0 ? kWarpSize : kWarpSize * warps[0]) % warps[axis];
+  return thread / (threads_of(*instruction) * (axis == 0 ? 1 : warps[0])) % warps[axis];
 }
 
 std::optional<GemmPlan> plan_gemm(const tile::Gemm& gemm, int64_t threads, const passes::Context& context,
                                   const tile::FragmentLayout* accumulator) {
-  const auto candidates = context.intrinsics.find(gemm_block(gemm, {}), context.target);
-  const auto fitting = std::ranges::find_if(candidates, [&](const tile::TensorIntrin* candidate) {
-    return std::ranges::all_of(candidate->operands, [](const auto& operand) { return operand.layout.has_value(); }) &&
-           gemm.m() % candidate->extent(0) == 0 && gemm.n() % candidate->extent(1) == 0 &&
-           gemm.k() % candidate->extent(2) == 0;
-  });
-  if (fitting == candidates.end()) return std::nullopt;
-
-  const int64_t rows = gemm.m() / (*fitting)->extent(0);
-  const int64_t columns = gemm.n() / (*fitting)->extent(1);
-  const int64_t warps = std::min<int64_t>(threads, context.target.max_threads) / kWarpSize;
+  threads = std::min<int64_t>(threads, context.target.max_threads);
   std::optional<GemmPlan> best;
-  for (int64_t down = 1; down <= warps; ++down) {
-    for (int64_t across = 1; down * across <= warps; ++across) {
-      if (rows % down != 0 || columns % across != 0) continue;
-      const GemmPlan plan{*fitting, {down, across}, {rows / down, columns / across}};
+  for (const TensorIntrin* instruction : context.intrinsics.find(gemm_block(gemm, {}), context.target)) {
+    if (!can_run(*instruction, gemm, threads, context)) continue;
+    for (const GemmPlan& plan : plans_with(*instruction, gemm, threads)) {
       if (accumulator != nullptr && plan.layout(2) == *accumulator) return plan;
-      if (!best || cost(plan, gemm) < cost(*best, gemm)) best = plan;
+      if (!best || (best->instruction == instruction && cost(plan, gemm) < cost(*best, gemm))) best = plan;
     }
   }
   return best;
+}
+
+GemmPlan plan_prepared_gemm(const tile::Gemm& gemm, int64_t threads, const passes::Context& context,
+                            const passes::Layouts& layouts) {
+  return plan_gemm(gemm, threads, context, &layouts.at(gemm.c.buffer).fragment.value()).value();
+}
+
+bool is_warpgroup_gemm(const ir::Stmt& stmt, int64_t threads, const passes::Context& context,
+                       const passes::Layouts& layouts) {
+  const auto* gemm = stmt.as<tile::Gemm>();
+  return gemm != nullptr && plan_prepared_gemm(*gemm, threads, context, layouts).by_warpgroups();
 }
 
 }  // namespace tw::cuda

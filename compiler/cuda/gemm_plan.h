@@ -2,20 +2,24 @@
 
 #include <array>
 
+#include "compiler/passes/layouts.h"
 #include "compiler/passes/pass.h"
 #include "compiler/tile/intrinsic.h"
 
 namespace tw::cuda {
 
-/// How a block's warps divide a gemm: a grid of warps, each of which repeats one instruction over its part.
+/// How a block divides a gemm: a grid of warps or warpgroups, each of which repeats one instruction over its part.
 struct GemmPlan {
   const tile::TensorIntrin* instruction;
-  std::array<int64_t, 2> warps;    ///< Along m and n. Any further warps stay idle.
-  std::array<int64_t, 2> repeats;  ///< Of the instruction in one warp, along m and n.
+  std::array<int64_t, 2> warps;    ///< Or warpgroups, along m and n. Any further warps stay idle.
+  std::array<int64_t, 2> repeats;  ///< Of the layout of the instruction's accumulator in one of them, along m and n.
+  int64_t width = 0;               ///< The instruction's extent along n, which a warpgroup's leaves open.
 
-  /// Of `a` (m x one instruction's depth), `b` (that depth x n) and `c`, in that order.
+  /// Such an instruction reads `a` and `b` from shared memory, and runs on while its threads do.
+  bool by_warpgroups() const;
+  /// Of `a` (m x one instruction's depth), `b` (that depth x n) and `c`, in that order. A warpgroup has only `c`'s.
   tile::FragmentLayout layout(size_t operand) const;
-  /// A thread's warp's place in the grid, along m or n.
+  /// The place in the grid of a thread's warp or warpgroup, along m or n.
   ir::Expr warp(const ir::Expr& thread, size_t axis) const;
 };
 
@@ -23,5 +27,11 @@ struct GemmPlan {
 /// keeps it if it can.
 std::optional<GemmPlan> plan_gemm(const tile::Gemm& gemm, int64_t threads, const passes::Context& context,
                                   const tile::FragmentLayout* accumulator);
+
+/// The plan of a gemm that `prepare_gemms` left.
+GemmPlan plan_prepared_gemm(const tile::Gemm& gemm, int64_t threads, const passes::Context& context,
+                            const passes::Layouts& layouts);
+bool is_warpgroup_gemm(const ir::Stmt& stmt, int64_t threads, const passes::Context& context,
+                       const passes::Layouts& layouts);
 
 }  // namespace tw::cuda

@@ -1,3 +1,4 @@
+#include "compiler/cuda/marks.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/ir/traverse.h"
 
@@ -51,8 +52,8 @@ ir::Stmt make_asynchronous(const ir::Stmt& stmt) {
 
 ir::Launch lower_async_copies(ir::Launch launch, const Context& /*context*/) {
   launch.body = rewrite_stmts(launch.body, [](const ir::Stmt& stmt) {
-    const auto* marked = stmt.as<ir::Marked>();
-    return marked ? rewrite_stmts(marked->body, make_asynchronous) : stmt;
+    const bool is_async = has_mark(stmt, kAsyncMark) || has_mark(stmt, kAheadMark);
+    return is_async ? rewrite_stmts(stmt.as<ir::Marked>()->body, make_asynchronous) : stmt;
   });
   return launch;
 }

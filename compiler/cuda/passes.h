@@ -1,6 +1,8 @@
 #pragma once
 
 #include "compiler/passes/pass.h"
+#include "compiler/tile/alignment.h"
+#include "compiler/tile/operations.h"
 
 // The passes of CUDA alone. Each is in the file of its name.
 namespace tw::cuda {
@@ -8,6 +10,7 @@ namespace tw::cuda {
 using passes::Context;
 
 inline constexpr int kWarpSize = 32;
+inline constexpr int kWarpgroupSize = 4 * kWarpSize;
 /// The widest load, store and asynchronous copy, and a row of an ldmatrix.
 inline constexpr int kVectorBytes = 16;
 
@@ -16,10 +19,14 @@ inline bool is_in_memory(const ir::Buffer& buffer) {
   return buffer->scope == ir::Scope::Global || buffer->scope == ir::Scope::Shared;
 }
 
-/// Marks copies into shared memory that a later wait completes.
-inline constexpr std::string_view kAsyncMark = "async";
-/// Marks such copies that fill a slot for a later iteration. The pipeline's own barrier orders them.
-inline constexpr std::string_view kAheadMark = "async_ahead";
+inline ir::Expr address_of_first(const ir::Buffer& buffer, const Span& span) {
+  return address(buffer, std::vector(buffer->shape.size(), ir::index_constant(0, span)), span);
+}
+
+/// Whether the statement only says what a buffer is like.
+inline bool is_declaration(const ir::Stmt& stmt) {
+  return stmt.as<ir::Allocate>() || stmt.as<tile::SetLayout>() || stmt.as<tile::AlignStorage>();
+}
 
 /// Moves to shared memory the fragments whose elements are used outside Parallel loops, where every thread needs them.
 ir::Launch share_scattered_fragments(ir::Launch launch, const Context& context);
@@ -28,8 +35,17 @@ ir::Launch share_scattered_fragments(ir::Launch launch, const Context& context);
 /// through copies where it must. A gemm that no instruction fits becomes plain loops.
 ir::Launch prepare_gemms(ir::Launch launch, const Context& context);
 
-/// Runs each pipelined loop's producers ahead, into a ring of `stages` slots, with one cp.async group an iteration.
+/// On sm_90a, gives the loads of each loop that `find_producer_loops` finds to TMA and a ring of mbarriers, and marks
+/// them as the producer's. Forms clusters, along the grid's first axis, where blocks need the same tiles.
+ir::Launch specialize_pipelines(ir::Launch launch, const Context& context);
+
+/// Runs each other pipelined loop's producers ahead, into a ring of `stages` slots, with one cp.async group an
+/// iteration.
 ir::Launch pipeline_loops(ir::Launch launch, const Context& context);
+
+/// On sm_90a, sends a warpgroup's accumulator to a tensor of 16-bit floats through stmatrix and TMA, where the copy is
+/// an outermost statement and the launch's only use of that tensor.
+ir::Launch stage_stores(ir::Launch launch, const Context& context);
 
 /// Gives every fragment and Parallel loop a layout, spreading out from the accumulators'. A loop that needs elements
 /// which other threads hold gets them through shared memory.
@@ -38,14 +54,23 @@ ir::Launch infer_layouts(ir::Launch launch, const Context& context);
 /// Throws Unfit if the block's threads or one of its fragments' registers are more than the chip has.
 ir::Launch check_limits(ir::Launch launch, const Context& context);
 
-/// Lays shared matrices out so that neither a row nor a column of 16-byte chunks has a bank conflict.
+/// Marks the work of a launch that has a producer, and more blocks than the chip has SMs, to be repeated for each tile.
+ir::Launch keep_blocks_resident(ir::Launch launch, const Context& context);
+
+/// Decides how many blocks of a launch that has a producer share an SM's registers.
+ir::Launch count_resident_blocks(ir::Launch launch, const Context& context);
+
+/// Lays shared matrices out and aligns them so that neither a row nor a column of 16-byte chunks has a bank conflict.
 ir::Launch swizzle_shared_tiles(ir::Launch launch, const Context& context);
 
 /// Puts a barrier between accesses of different threads to one place, of which one is a write.
 ir::Launch place_barriers(ir::Launch launch, const Context& context);
 
-/// Splits each gemm among the warps, and into ldmatrix and mma.sync instructions.
+/// Splits each gemm among the warps into ldmatrix and mma.sync instructions, or among the warpgroups into wgmmas.
 ir::Launch tensorize_gemms(ir::Launch launch, const Context& context);
+
+/// Works out the descriptor of each wgmma operand from the layout of its tile.
+ir::Launch describe_operands(ir::Launch launch, const Context& context);
 
 /// Leaves the code of one thread: its iterations of each Parallel loop, and for the first thread the other stores to
 /// memory.
@@ -53,7 +78,13 @@ ir::Launch partition_among_threads(ir::Launch launch, const Context& context);
 
 ir::Launch vectorize_loops(ir::Launch launch, const Context& context);
 
-/// Turns the marked moves of 4, 8 or 16 bytes into cp.async, and drops the marks. Other moves stay as they are.
+/// Turns the marked moves of 4, 8 or 16 bytes into cp.async, and drops their marks. Other moves stay as they are.
 ir::Launch lower_async_copies(ir::Launch launch, const Context& context);
+
+/// Makes the grid one-dimensional, with a cluster's blocks side by side. Persistent blocks get their loop over tiles.
+ir::Launch schedule_blocks(ir::Launch launch, const Context& context);
+
+/// Adds a warpgroup whose first thread runs the producer's code and gives its registers to the rest. Drops all marks.
+ir::Launch specialize_warps(ir::Launch launch, const Context& context);
 
 }  // namespace tw::cuda

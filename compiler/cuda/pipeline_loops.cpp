@@ -1,6 +1,6 @@
-#include <utility>
-
+#include "compiler/cuda/marks.h"
 #include "compiler/cuda/passes.h"
+#include "compiler/cuda/rings.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/passes/pipeline_schedule.h"
 
@@ -9,43 +9,6 @@ namespace {
 
 using ir::Expr;
 using ir::Stmt;
-
-/// For a tile, the buffer that holds it once for each stage.
-using Rings = std::unordered_map<ir::Buffer, ir::Buffer>;
-
-/// `stmt` on one slot of each ring.
-Stmt in_slot(const Stmt& stmt, const Rings& rings, const Expr& slot) {
-  const auto redirect = [&](ir::Buffer& buffer, std::vector<Expr>& indices) {
-    const auto ring = rings.find(buffer);
-    if (ring == rings.end()) return false;
-    buffer = ring->second;
-    indices.insert(indices.begin(), slot);
-    return true;
-  };
-  const auto redirected = [&]<class Node>(Node node, std::initializer_list<tile::Region Node::*> regions,
-                                          const Span& span) {
-    for (const auto member : regions) {
-      tile::Region& region = node.*member;
-      if (redirect(region.buffer, region.starts)) region.extents.insert(region.extents.begin(), 1);
-    }
-    return Stmt(std::move(node), span);
-  };
-  const Stmt elements_done = rewrite_accesses(stmt, [&](ir::Access access) {
-    redirect(access.buffer, access.indices);
-    return access;
-  });
-  return rewrite_stmts(elements_done, [&](const Stmt& part) {
-    if (const auto* copy = part.as<tile::Copy>())
-      return redirected(*copy, {&tile::Copy::source, &tile::Copy::destination}, part.span());
-    if (const auto* gemm = part.as<tile::Gemm>())
-      return redirected(*gemm, {&tile::Gemm::a, &tile::Gemm::b}, part.span());
-    return part;
-  });
-}
-
-Stmt marked(std::string_view mark, const Stmt& body, const Span& span) {
-  return {ir::Marked{std::string(mark), body}, span};
-}
 
 Stmt commit(const Span& span) { return ir::call_statement("tw_cp_async_commit", {}, span); }
 
@@ -89,17 +52,9 @@ ir::Launch pipeline_loops(ir::Launch launch, const Context& context) {
       return passes::pipeline_loop(loop, in_turn, context, span);
     }
 
-    Rings own;
-    for (const Stmt& producer : schedule.producers) {
-      const ir::Buffer& tile = producer.as<tile::Copy>()->destination.buffer;
-      std::vector<int64_t> shape = static_shape(tile);
-      shape.insert(shape.begin(), schedule.stages);
-      rings[tile] = own[tile] = ir::make_buffer(tile->name, tile->type, shape, tile->scope, tile->span);
-    }
-    if (as_int(loop.extent)) return run_ahead(loop, schedule, own, context, span);
-    // The extent is used in every iteration, and must not change.
-    const Expr count = ir::variable("count", loop.extent->type, span);
-    const Stmt counting(ir::Let{count, std::exchange(loop.extent, count)}, span);
+    const Rings own = rings_for(schedule);
+    rings.insert(own.begin(), own.end());
+    const Stmt counting = fix_extent(loop, span);
     return ir::seq({counting, run_ahead(loop, schedule, own, context, span)});
   });
   launch.body = replace_buffers(body, rings);

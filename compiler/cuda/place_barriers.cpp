@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/cuda/marks.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/tile/effects.h"
@@ -10,6 +11,13 @@ namespace {
 
 using ir::Stmt;
 using tile::Effects;
+
+Stmt barrier(const Span& span) { return ir::call_statement("tw_barrier", {}, span); }
+
+/// Less the code whose accesses are ordered by other means.
+Stmt visible_part(const Stmt& stmt) {
+  return without(stmt, {kProducerMark, kSignalMark, kOwnBuffersMark, kSetupMark, kFinishMark});
+}
 
 /// Walks a block's code in order, and keeps the accesses made since the last barrier. Outside Parallel loops all
 /// threads take the same path, so a barrier may stand anywhere there.
@@ -32,18 +40,24 @@ class Placer {
     }
     if (const auto* branch = stmt.as<ir::If>()) return place_in_branch(*branch, span);
     if (const auto* counted = stmt.as<ir::For>()) {
-      const Stmt barrier = before(tile::effects_of(counted->extent), span);
+      const Stmt first = before(tile::effects_of(counted->extent), span);
       ir::For loop = *counted;
       loop.body = place_in_loop(loop.body);
-      return ir::seq({barrier, {std::move(loop), span}});
+      return ir::seq({first, {std::move(loop), span}});
     }
     if (const auto* loop = stmt.as<ir::While>()) {
       // The test moves into the body, where a barrier can stand before it.
       const Stmt leave = guarded(unary(ir::Op::Not, loop->condition), {ir::Jump{}, span});
       return {ir::While{ir::int_constant(1, ir::kBool, span), place_in_loop(ir::seq({leave, loop->body}))}, span};
     }
-    const auto* marked = stmt.as<ir::Marked>();
-    if (marked && marked->mark == kAheadMark) return stmt;
+    if (has_mark(stmt, kEachTileMark)) return marked(kEachTileMark, place_in_loop(stmt.as<ir::Marked>()->body), span);
+    if (has_mark(stmt, kOwnBuffersMark)) {
+      // Its buffers may still take the place of others.
+      const bool waits = races_with(tile::effects_of(stmt));
+      if (waits) pending_ = {};
+      return ir::seq({waits ? barrier(span) : Stmt(), stmt});
+    }
+    if (has_mark(stmt, kAheadMark) || (stmt.as<ir::Marked>() && !visible_part(stmt))) return stmt;
     const auto* evaluate = stmt.as<ir::Evaluate>();
     if (evaluate && evaluate->value->name == "tw_barrier") pending_ = {};
     return ir::seq({before(tile::effects_of(stmt), span), stmt});
@@ -51,18 +65,18 @@ class Placer {
 
  private:
   Stmt place_in_branch(const ir::If& branch, const Span& span) {
-    const Stmt barrier = before(tile::effects_of(branch.condition), span);
+    const Stmt first = before(tile::effects_of(branch.condition), span);
     const Effects at_entry = pending_;
     const Stmt then = place(branch.then);
     const Effects after_then = std::exchange(pending_, at_entry);
     const Stmt otherwise = place(branch.otherwise);
     pending_.add(after_then);
-    return ir::seq({barrier, {ir::If{branch.condition, then, otherwise}, span}});
+    return ir::seq({first, {ir::If{branch.condition, then, otherwise}, span}});
   }
 
   /// Any access of the body may be pending when an iteration starts, and when the loop ends.
   Stmt place_in_loop(const Stmt& body) {
-    pending_.add(tile::effects_of(body));
+    pending_.add(tile::effects_of(visible_part(body)));
     const Effects at_entry = pending_;
     Stmt result = place(body);
     pending_ = at_entry;
@@ -71,10 +85,14 @@ class Placer {
 
   /// The barrier that these accesses need, if any.
   Stmt before(const Effects& next, const Span& span) {
-    const bool races = meet(pending_.written, next.touched()) || meet(pending_.read, next.written);
+    const bool races = races_with(next);
     if (races) pending_ = {};
     pending_.add(next);
-    return races ? ir::call_statement("tw_barrier", {}, span) : Stmt();
+    return races ? barrier(span) : Stmt();
+  }
+
+  bool races_with(const Effects& next) const {
+    return meet(pending_.written, next.touched()) || meet(pending_.read, next.written);
   }
 
   bool meet(const std::vector<ir::Buffer>& some, const std::vector<ir::Buffer>& others) const {

@@ -1,11 +1,11 @@
 #include "compiler/cuda/prelude.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <map>
-#include <vector>
 
+#include "compiler/cuda/hopper_prelude.h"
+#include "compiler/cuda/operand_list.h"
 #include "compiler/cuda/tensor_cores.h"
 
 namespace tw::cuda {
@@ -56,14 +56,6 @@ template <int N> __device__ __forceinline__ void tw_cp_async(void* to, const voi
 }
 )"},
 };
-
-/// `pattern` for each number from `first` to below `first + count`, with commas between.
-std::string numbered(std::string_view pattern, int count, int first = 0) {
-  std::vector<std::string> items;
-  for (int number = first; number < first + count; ++number)
-    items.push_back(fmt::format(fmt::runtime(pattern), number));
-  return fmt::to_string(fmt::join(items, ", "));
-}
 
 std::string rounding(const std::string& name, std::string_view type, std::string_view ptx_type, int lanes) {
   if (lanes == 1) {
@@ -131,7 +123,7 @@ std::string prelude_function(const std::string& name) {
     if (name == from + "_to_float16") return rounding(name, "float16", "f16", lanes);
     if (name == from + "_to_bfloat16") return rounding(name, "bfloat16", "bf16", lanes);
   }
-  return {};
+  return hopper_function(name);
 }
 
 }  // namespace tw::cuda

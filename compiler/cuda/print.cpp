@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/cuda/backend.h"
+#include "compiler/cuda/bulk_copies.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/prelude.h"
 #include "compiler/emit/c_printer.h"
@@ -12,6 +13,9 @@ namespace tw::cuda {
 namespace {
 
 class Printer : public emit::CPrinter {
+ public:
+  std::vector<std::vector<TensorMap>> maps_of_entries;
+
  protected:
   void open_entry(const std::string& symbol, const ir::Function& function, const ir::Launch& launch) override {
     std::vector<ir::Buffer> written;
@@ -24,11 +28,25 @@ class Printer : public emit::CPrinter {
           fmt::runtime(std::ranges::count(written, tensor) > 0 ? "{}{}* {}" : "{}const {}* __restrict__ {}"),
           params.empty() ? "" : ", ", type_name(tensor->type), declare(tensor));
     }
-    line(fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}({}) {{", launch.threads, symbol, params));
+    maps_ = tensor_maps_in(launch.body);
+    maps_of_entries.emplace_back();
+    for (const ir::Expr& map : maps_) {
+      require("tw_tensor_map");
+      params += ", const __grid_constant__ tw_tensor_map " + map_name(map);
+      maps_of_entries.back().push_back(describe_tensor_map(map, function));
+    }
+    std::string bounds = fmt::format("__launch_bounds__({}{})", launch.threads,
+                                     launch.resident > 0 ? fmt::format(", {}", launch.resident) : "");
+    if (launch.cluster > 1) bounds += fmt::format(" __cluster_dims__({}, 1, 1)", launch.cluster);
+    line(fmt::format("extern \"C\" __global__ void {} {}({}) {{", bounds, symbol, params));
     ++depth;
-    line(fmt::format("extern __shared__ __align__(128) char {}[];", kMemory));
+    line(fmt::format("extern __shared__ __align__({}) char {}[];", tile::AlignStorage::kMostBytes, kMemory));
     line(fmt::format("const int {} = blockIdx.x;", declare(launch.block_vars[0])));
     line(fmt::format("const int {} = threadIdx.x;", declare(launch.thread_var)));
+  }
+
+  std::string text(const ir::Expr& expr) override {
+    return is_tensor_map(expr) ? "&" + map_name(expr) : CPrinter::text(expr);
   }
 
   std::string definition(const std::string& function) const override { return prelude_function(function); }
@@ -64,10 +82,25 @@ class Printer : public emit::CPrinter {
   std::string unroll_pragma(const ir::For& loop) const override {
     return loop.unroll_factor > 0 ? fmt::format("#pragma unroll {}", loop.unroll_factor) : "#pragma unroll";
   }
+
+ private:
+  std::string map_name(const ir::Expr& map) const {
+    const auto found = std::ranges::find_if(maps_, [&](const ir::Expr& known) { return equal(known, map); });
+    return fmt::format("tw_map_{}", found - maps_.begin());
+  }
+
+  std::vector<ir::Expr> maps_;  ///< Of the entry at hand.
 };
 
 }  // namespace
 
-Program print(const ir::Module& module, bool line_directives) { return Printer().print(module, line_directives); }
+Program print(const ir::Module& module, bool line_directives) {
+  Printer printer;
+  Program program = printer.print(module, line_directives);
+  for (size_t entry = 0; entry < program.entries.size(); ++entry) {
+    program.entries[entry].tensor_maps = printer.maps_of_entries[entry];
+  }
+  return program;
+}
 
 }  // namespace tw::cuda

@@ -1,8 +1,8 @@
-#include <numeric>
-
 #include "compiler/cuda/passes.h"
-#include "compiler/ir/traverse.h"
+#include "compiler/cuda/shared_tiles.h"
+#include "compiler/cuda/warpgroup_gemm.h"
 #include "compiler/passes/layouts.h"
+#include "compiler/tile/effects.h"
 
 namespace tw::cuda {
 namespace {
@@ -29,17 +29,18 @@ tile::MemoryLayout swizzled(const ir::Buffer& buffer, int64_t width) {
 
 }  // namespace
 
-ir::Launch swizzle_shared_tiles(ir::Launch launch, const Context& /*context*/) {
+ir::Launch swizzle_shared_tiles(ir::Launch launch, const Context& context) {
   passes::Layouts layouts = passes::layouts_in(launch.body);
-  for_each_stmt(launch.body, [&](const ir::Stmt& stmt) {
-    const auto* allocate = stmt.as<ir::Allocate>();
-    if (allocate == nullptr || allocate->buffer->scope != ir::Scope::Shared || allocate->buffer->shape.size() < 2)
-      return;
-    const ir::Buffer& buffer = allocate->buffer;
-    const int64_t width = std::gcd(static_shape(buffer).back() * buffer->type.bytes(), kBankBytes);
-    if (width > kVectorBytes) layouts[buffer] = {buffer, swizzled(buffer, width)};
-  });
-  launch.body = passes::with_layouts(launch.body, layouts);
+  tile::Alignments alignments;
+  for (const ir::Buffer& buffer : tile::effects_of(launch.body).touched()) {
+    if (buffer->scope != ir::Scope::Shared || buffer->shape.size() < 2) continue;
+    const int64_t width = panel_bytes(buffer);
+    if (width < kLeastPanelBytes) continue;
+    layouts[buffer] = {buffer, swizzled(buffer, width)};
+    // TMA and wgmma swizzle addresses, not offsets.
+    if (has_warpgroups(context.target)) alignments[buffer] = kSwizzleRows * width;
+  }
+  launch.body = tile::with_alignments(passes::with_layouts(launch.body, layouts), alignments);
   return launch;
 }
 

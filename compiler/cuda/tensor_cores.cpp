@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "compiler/cuda/backend.h"
+#include "compiler/cuda/passes.h"
+#include "compiler/cuda/warpgroup_gemm.h"
 #include "compiler/tile/intrinsic.h"
 
 namespace tw::cuda {
@@ -44,11 +46,6 @@ FragmentLayout layout_of_c() {
   return layout;
 }
 
-ir::Expr first_register(const ir::Buffer& fragment, const Span& span) {
-  const ir::Expr zero = ir::index_constant(0, span);
-  return address(fragment, {zero, zero}, span);
-}
-
 tile::TensorIntrin mma(const MmaForm& form) {
   tile::TensorIntrin intrinsic = tile::describe_gemm(16, 8, form.depth(), form.input, form.accumulator);
   intrinsic.name = fmt::format("mma_m16n8k{}.{}", form.depth(), form.types);
@@ -58,8 +55,31 @@ tile::TensorIntrin mma(const MmaForm& form) {
   intrinsic.operands[1].layout = layout_of_b(form.input);
   intrinsic.operands[2].layout = layout_of_c();
   intrinsic.implement = [form](const std::vector<ir::Buffer>& operands, const Span& span) {
-    const auto first = [&](size_t operand) { return first_register(operands[operand], span); };
+    const auto first = [&](size_t operand) { return address_of_first(operands[operand], span); };
     return ir::call_statement(std::string(form.function), {first(2), first(0), first(1)}, span);
+  };
+  return intrinsic;
+}
+
+/// PTX ISA, "Register fragments and shared memory matrix layouts" of wgmma. Its four warps each hold 16 rows as
+/// mma.sync does. Only 16-bit operands may be stored with their depth down the rows.
+tile::TensorIntrin wgmma(const MmaForm& form, bool a_runs_down, bool b_runs_down) {
+  tile::TensorIntrin intrinsic = tile::describe_gemm(64, 8, form.depth(), form.input, form.accumulator);
+  intrinsic.description.axes[1].extent = tile::TensorIntrin::kAnyExtent;
+  const std::string orders = fmt::format("<{:d}, {:d}>", a_runs_down, b_runs_down);
+  intrinsic.name = fmt::format("wgmma_m64k{}.{}{}", form.depth(), form.types, orders);
+  intrinsic.runs_on = has_warpgroups;
+  intrinsic.speed = 64.0 * form.depth();
+  intrinsic.operands[0].contiguous_axis = a_runs_down ? kRows : kColumns;
+  intrinsic.operands[1].contiguous_axis = b_runs_down ? kColumns : kRows;
+  intrinsic.operands[2].layout = layout_of_c();
+  intrinsic.operands[2].layout->repeat_in_threads(kRows, 4);
+  intrinsic.implement = [form, orders](const std::vector<ir::Buffer>& operands, const Span& span) {
+    const auto descriptor = [&](size_t operand) {
+      return call(ir::kInt64, std::string(kOperandDescriptor), {address_of_first(operands[operand], span)}, span);
+    };
+    return ir::call_statement(wgmma_function(form, static_shape(operands[2])[1]) + orders,
+                              {address_of_first(operands[2], span), descriptor(0), descriptor(1)}, span);
   };
   return intrinsic;
 }
@@ -87,8 +107,8 @@ tile::TensorIntrin ldmatrix(std::string_view operand, ir::Type type, const Fragm
     }
     std::vector<ir::Expr> row = layout.element(ir::index_constant(0, span), digits);
     row[1 - contiguous_axis] = row[1 - contiguous_axis] + thread % 8;
-    return ir::call_statement("tw_" + instruction, {first_register(operands[1], span), address(operands[0], row, span)},
-                              span);
+    return ir::call_statement("tw_" + instruction,
+                              {address_of_first(operands[1], span), address(operands[0], row, span)}, span);
   };
   return intrinsic;
 }
@@ -101,9 +121,16 @@ void add_loads(tile::IntrinRegistry& registry, std::string_view operand, ir::Typ
 
 }  // namespace
 
+std::string wgmma_function(const MmaForm& form, int64_t width) {
+  return fmt::format("tw_wg{}_n{}", form.function.substr(form.function.find("mma")), width);
+}
+
 void register_intrinsics(tile::IntrinRegistry& registry) {
   for (const MmaForm& form : kMmaForms) {
     registry.add(mma(form));
+    for (int orders = 0; orders < (form.input.bits == 16 ? 4 : 1); ++orders) {
+      registry.add(wgmma(form, orders / 2 == 1, orders % 2 == 1));
+    }
     if (form.accumulator.is_narrow_float()) continue;
     FragmentLayout pair_of_b = layout_of_b(form.input);
     pair_of_b.repeat_in_registers(kColumns, 2);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
 
 #include "compiler/ir/type.h"
@@ -25,5 +26,8 @@ inline constexpr std::array kMmaForms = {
     MmaForm{"tw_mma_tf32", "f32.tf32.tf32.f32", ir::kFloat32, ir::kFloat32},
     MmaForm{"tw_mma_int8", "s32.s8.s8.s32", {ir::Type::Code::Int, 8}, ir::kInt32},
 };
+
+/// The name in the prelude of the wgmma on the same types, with a 64 x `width` accumulator. Only sm_90a has it.
+std::string wgmma_function(const MmaForm& form, int64_t width);
 
 }  // namespace tw::cuda

@@ -1,7 +1,9 @@
 #include <utility>
 
 #include "compiler/cuda/gemm_plan.h"
+#include "compiler/cuda/marks.h"
 #include "compiler/cuda/passes.h"
+#include "compiler/cuda/warpgroup_gemm.h"
 #include "compiler/ir/analyzer.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/passes/layouts.h"
@@ -13,15 +15,15 @@ namespace {
 using ir::Expr;
 using ir::Stmt;
 
-/// One gemm as an unrolled loop over its depth. Each step loads a slice of `a` and of `b` into registers, and adds
-/// their product to `c`.
+/// One gemm as an unrolled loop over its depth.
 class GemmLowering {
  public:
   GemmLowering(const GemmPlan& plan, Expr thread, const Context& context, Span span)
       : plan_(plan), thread_(std::move(thread)), context_(context), span_(std::move(span)) {}
 
-  /// `beside` runs once, between the first loads and the first products.
-  Stmt lower(const tile::Gemm& gemm, const Stmt& beside) {
+  /// Each step loads a slice of `a` and of `b` into registers, and adds their product to `c`. `beside` runs once,
+  /// between the first loads and the first products.
+  Stmt run_on_warps(const tile::Gemm& gemm, const Stmt& beside) {
     const int64_t depth = plan_.instruction->extent(2);
     const Expr step = ir::variable("step", ir::kInt32, span_);
     const Expr zero = ir::index_constant(0, span_);
@@ -36,6 +38,20 @@ class GemmLowering {
                  guarded(equals(step, 0), beside), multiply(slices)});
     return guarded(less(thread_, plan_.layout(2).thread_count()),
                    loop(step, gemm.k() / depth, body, ir::LoopMode::Unrolled));
+  }
+
+  /// Starts the wgmmas of one gemm, as one group.
+  Stmt start_on_warpgroups(const tile::Gemm& gemm) const {
+    tile::Schedule schedule(gemm_block(gemm, span_), span_);
+    const std::vector<Expr> loops = schedule.loops();
+    const auto i = among_warps(schedule, loops[0], 0, plan_.instruction->extent(0));
+    const auto j = among_warps(schedule, loops[1], 1, plan_.width);
+    const auto k = schedule.split(loops[2], plan_.instruction->extent(2));
+    schedule.set_mode(k.outer, ir::LoopMode::Unrolled);
+    schedule.reorder({k.outer, i.outer, j.outer, i.inner, j.inner, k.inner});
+    schedule.tensorize(*plan_.instruction);
+    return ir::seq({ir::call_statement("tw_wgmma_fence", {}, span_), schedule.finish(),
+                    ir::call_statement("tw_wgmma_commit", {}, span_)});
   }
 
  private:
@@ -118,22 +134,38 @@ class Tensorizer : public ir::Mutator {
     std::vector<Stmt> stmts = statements_of(stmt);
     Stmt* ahead = nullptr;
     for (Stmt& part : stmts) {
-      const auto* marked = part.as<ir::Marked>();
-      if (marked && marked->mark == kAheadMark) ahead = &part;
-      const auto* gemm = part.as<tile::Gemm>();
-      part = gemm ? lower(*gemm, std::exchange(ahead, nullptr), part.span()) : part.mutate_parts(*this);
+      if (has_mark(part, kAheadMark)) ahead = &part;
+      if (has_mark(part, kInFlightMark)) {
+        part = lower(part.as<ir::Marked>()->body, nullptr, true);
+      } else {
+        part = part.as<tile::Gemm>() ? lower(part, std::exchange(ahead, nullptr), false) : part.mutate_parts(*this);
+      }
     }
     return ir::seq(stmts);
   }
 
+  bool used_warpgroups = false;
+
  private:
-  Stmt lower(const tile::Gemm& gemm, Stmt* ahead, const Span& span) const {
-    const tile::FragmentLayout& sums = layouts_.at(gemm.c.buffer).fragment.value();
-    const GemmPlan plan = plan_gemm(gemm, launch_.threads, context_, &sums).value();
-    const Stmt beside = ahead && sums.thread_count() == launch_.threads ? std::exchange(*ahead, {}) : Stmt();
+  Stmt lower(const Stmt& stmt, Stmt* ahead, bool stays_in_flight) {
+    const tile::Gemm& gemm = *stmt.as<tile::Gemm>();
+    const Span& span = stmt.span();
+    const tile::SetLayout& sums = layouts_.at(gemm.c.buffer);
+    const GemmPlan plan = plan_prepared_gemm(gemm, launch_.threads, context_, layouts_);
+    const bool busies_all = sums.fragment->thread_count() == launch_.threads;
+    const Stmt beside = ahead && busies_all ? std::exchange(*ahead, {}) : Stmt();
+    GemmLowering lowering(plan, launch_.thread_var, context_, span);
+    Stmt code;
+    if (plan.by_warpgroups()) {
+      used_warpgroups = true;
+      const Stmt pin = pin_accumulator(sums, span);
+      const Stmt completion = stays_in_flight ? Stmt() : ir::seq({wait_for_gemms(0, span), pin});
+      code = ir::seq({pin, lowering.start_on_warpgroups(gemm), beside, completion});
+    } else {
+      code = lowering.run_on_warps(gemm, beside);
+    }
     const Expr placeholder = tile::thread_index(span);
-    return rewrite_exprs(GemmLowering(plan, launch_.thread_var, context_, span).lower(gemm, beside),
-                         [&](const Expr& expr) { return equal(expr, placeholder) ? launch_.thread_var : expr; });
+    return rewrite_exprs(code, [&](const Expr& expr) { return equal(expr, placeholder) ? launch_.thread_var : expr; });
   }
 
   const ir::Launch& launch_;
@@ -144,7 +176,14 @@ class Tensorizer : public ir::Mutator {
 }  // namespace
 
 ir::Launch tensorize_gemms(ir::Launch launch, const Context& context) {
-  launch.body = Tensorizer(launch, context).mutate(launch.body);
+  Tensorizer tensorizer(launch, context);
+  launch.body = tensorizer.mutate(launch.body);
+  if (!tensorizer.used_warpgroups) return launch;
+  // A barrier stands between every plain write of an operand and the wgmma that reads it.
+  launch.body = rewrite_stmts(launch.body, [](const Stmt& stmt) {
+    const auto* evaluate = stmt.as<ir::Evaluate>();
+    return evaluate && evaluate->value->name == "tw_barrier" ? ir::seq({proxy_fence(stmt.span()), stmt}) : stmt;
+  });
   return launch;
 }
 

@@ -39,7 +39,7 @@ class CPrinter {
   /// Puts a function, or a function template, in the prelude.
   void require(const std::string& function);
 
-  std::string text(const ir::Expr& expr);
+  virtual std::string text(const ir::Expr& expr);
   std::string list(const std::vector<ir::Expr>& exprs);
   std::string type_name(ir::Type type);
   static std::string scalar_name(ir::Type type);

@@ -31,5 +31,7 @@ tilewright_test(cuda_runner runner/cuda tilewright_runner)
 add_dependencies(test_cuda_runner test_worker stand_in_cupti)
 
 tilewright_test(gpu gpu tilewright_runner)
+target_sources(test_gpu PRIVATE compiler/lowering/kernel_run.cpp compiler/lowering/simulated_gpu.cpp
+                                compiler/lowering/simulated_instructions.cpp)
 add_dependencies(test_gpu test_worker)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <random>
 
 #include "compiler/source/error.h"
@@ -34,12 +33,6 @@ Numbers triple_loop(const Product& shape, const KernelRun& run) {
     }
   }
   return c;
-}
-
-/// $TILEWRIGHT_TEST_ROUNDS asks for a longer run than CI's.
-int rounds(int usual) {
-  const char* asked = std::getenv("TILEWRIGHT_TEST_ROUNDS");
-  return asked ? std::stoi(asked) : usual;
 }
 
 void check_random_product(const CompileOptions& options, unsigned seed) {
@@ -91,7 +84,7 @@ TEST_CASE("random products in simulated CUDA agree with a triple loop") {
 }
 
 TEST_CASE("the shipped kernel is right with fewer iterations than stages, and on a single element") {
-  const Target target = GENERATE(host_cpu_target(), cuda_target(90));
+  const Target target = GENERATE(host_cpu_target(), parse_target("sm_90"));
   const Product shape = GENERATE(Product{130, 136, 24}, Product{64, 260, 72}, Product{1, 1, 1}, Product{9, 8, 200});
   const std::string text = fmt::format("M={} N={} K={} num_stages=4", shape.m, shape.n, shape.k);
   INFO(target.name << ": " << text);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <random>
 #include <sstream>
 
@@ -36,6 +37,11 @@ language::Arguments arguments(std::string_view text) {
 CompiledKernel compile_verified(const std::string& kernel, std::string_view argument_text,
                                 const CompileOptions& options) {
   return compile(language::Kernel(kernel), arguments(argument_text), options);
+}
+
+int rounds(int usual) {
+  const char* asked = std::getenv("TILEWRIGHT_TEST_ROUNDS");
+  return asked ? std::stoi(asked) : usual;
 }
 
 std::vector<Target> cpu_targets() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "compiler/compile/compile.h"
 #include "tests/support/tensor_values.h"
 
@@ -11,6 +13,24 @@ language::Arguments arguments(std::string_view text);
 /// Compiles. As in every test, the IR is verified before and after every pass.
 CompiledKernel compile_verified(const std::string& kernel, std::string_view argument_text,
                                 const CompileOptions& options);
+
+/// $TILEWRIGHT_TEST_ROUNDS asks for a longer run than CI's.
+int rounds(int usual);
+
+/// The kernels of programs.py.
+inline constexpr std::array kProgramNames = {"bias_and_activation",
+                                             "transposed_update",
+                                             "chained_products",
+                                             "parts_of_tiles",
+                                             "narrow_sums",
+                                             "persistent_blocks",
+                                             "counted_at_run_time",
+                                             "neighbours_and_single_elements",
+                                             "integer_arithmetic",
+                                             "narrow_arithmetic",
+                                             "every_math_function",
+                                             "loops_of_every_kind",
+                                             "two_launches_and_awkward_names"};
 
 /// The vector widths that this machine can run.
 std::vector<Target> cpu_targets();

@@ -6,10 +6,7 @@ namespace tw::test {
 namespace {
 
 TEST_CASE("every kind of program agrees with the interpreter, on the CPU and in simulated CUDA") {
-  const std::string name =
-      GENERATE("bias_and_activation", "transposed_update", "chained_products", "parts_of_tiles", "narrow_sums",
-               "persistent_blocks", "counted_at_run_time", "neighbours_and_single_elements", "integer_arithmetic",
-               "narrow_arithmetic", "every_math_function", "loops_of_every_kind", "two_launches_and_awkward_names");
+  const std::string name = GENERATE(from_range(kProgramNames));
   std::vector<Target> targets = cpu_targets();
   targets.push_back(cuda_target(80));
   for (const Target& target : targets) {

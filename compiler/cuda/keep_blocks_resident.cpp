@@ -1,0 +1,26 @@
+#include "compiler/cuda/marks.h"
+#include "compiler/cuda/passes.h"
+#include "compiler/cuda/shared_tiles.h"
+
+namespace tw::cuda {
+
+ir::Launch keep_blocks_resident(ir::Launch launch, const Context& context) {
+  int64_t blocks = 1;
+  for (const ir::Expr& extent : launch.grid) blocks *= as_int(extent).value();
+  // The next tile's loads overlap this tile's end, so no two buffers can share memory.
+  if (context.knobs.persistent == 0 || blocks <= context.target.processors || !holds_mark(launch.body, kProducerMark) ||
+      unshared_bytes(launch.body) > context.target.max_shared_bytes) {
+    return launch;
+  }
+  std::vector<ir::Stmt> before;
+  std::vector<ir::Stmt> work;
+  std::vector<ir::Stmt> after;
+  for (const ir::Stmt& stmt : statements_of(launch.body)) {
+    const bool comes_first = is_declaration(stmt) || has_mark(stmt, kSetupMark);
+    (comes_first ? before : has_mark(stmt, kFinishMark) ? after : work).push_back(stmt);
+  }
+  launch.body = ir::seq({ir::seq(before), marked(kEachTileMark, ir::seq(work), work.front().span()), ir::seq(after)});
+  return launch;
+}
+
+}  // namespace tw::cuda

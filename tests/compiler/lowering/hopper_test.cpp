@@ -1,0 +1,112 @@
+#include "compiler/source/error.h"
+#include "runner/toolchain/toolchain.h"
+#include "tests/compiler/lowering/hopper_cases.h"
+#include "tests/compiler/lowering/kernel_run.h"
+#include "tests/support/catch.h"
+
+namespace tw::test {
+namespace {
+
+const std::string kLarge = "M=4096 N=4096 K=4096 block_M=128 block_N=256 block_K=64 threads=256 num_stages=4 ";
+
+CompiledKernel shipped(const std::string& arguments, const std::string& chip = "sm_90a") {
+  return compile_verified("search-spaces/gemm.py", kLarge + arguments, {parse_target(chip)});
+}
+
+CompiledKernel on_small_chip(const Case& which) {
+  Target target = cuda_target(90);
+  target.processors = kFewProcessors;
+  return compile_verified(which.kernel, which.arguments, {target});
+}
+
+/// The features of Hopper that the generated code uses.
+std::string features(const CompiledKernel& kernel) {
+  std::string found;
+  for (const auto& [feature, sign] : {std::pair("wgmma", "wgmma.mma_async"),
+                                      {"overlap", "tw_wgmma_wait<1>"},
+                                      {"overlap", "tw_wgmma_wait<2>"},
+                                      {"load", "tw_mbarrier_expect"},
+                                      {"multicast", ".multicast::cluster"},
+                                      {"persistent", "for (int turn"},
+                                      {"store", "tw_tma_store"}}) {
+    if (kernel.source.find(sign) != std::string::npos) found += (found.empty() ? "" : " ") + std::string(feature);
+  }
+  return found;
+}
+
+void check_assembles_at_full_speed(const CompiledKernel& kernel) {
+  if (!TILEWRIGHT_CUDA) return;
+  const toolchain::Binary binary = toolchain::open_toolchain(cuda_target(90))->build(kernel.source);
+  CHECK_THAT(binary.log, !HasText("Potential Performance Loss") && !HasText("is injected"));
+}
+
+TEST_CASE("each knob for Hopper switches its own feature off") {
+  CHECK(features(shipped("")) == "wgmma overlap load multicast persistent store");
+  CHECK(features(shipped("compiler.cluster=1")) == "wgmma overlap load persistent store");
+  CHECK(features(shipped("compiler.persistent=False")) == "wgmma overlap load multicast store");
+  CHECK(features(shipped("compiler.tma=0")) == "wgmma");
+  CHECK(features(shipped("compiler.wgmma=0")).empty());
+  CHECK(features(shipped("", "sm_90")).empty());
+}
+
+TEST_CASE("a kernel goes without the features that its shapes and types rule out") {
+  CHECK(features(shipped("K=4097")) == "wgmma store");
+  CHECK(features(shipped("N=4097")) == "wgmma");
+  CHECK(features(shipped("K=64")) == "wgmma store");
+  CHECK(features(shipped("M=384 N=768")) == "wgmma overlap load store");
+  CHECK(features(shipped("block_M=96 threads=192")).empty());
+  // wgmma reads 32-bit operands only along their depth.
+  CHECK(features(shipped("dtype=float32 block_K=32")).empty());
+}
+
+TEST_CASE("the launch has a producer's warpgroup, the fewest blocks that need no more turns, and its tensor maps") {
+  const Entry entry = shipped("").entries.at(0);
+  CHECK(entry.threads == 256 + 128);
+  CHECK(entry.blocks == 512 / 4);
+  // Four stages, two slots of 16 x 64 for each of eight warps, and eight barriers.
+  CHECK(entry.memory_bytes == 4 * (128 + 256) * 64 * 2 + 8 * 2 * 16 * 64 * 2 + 8 * 8);
+  const std::vector<int64_t> square = {4096, 4096};
+  CHECK(entry.tensor_maps ==
+        std::vector<TensorMap>{{2, 2, square, {16, 64}}, {0, 2, square, {128, 64}}, {1, 2, square, {64, 64}}});
+  CHECK_THAT(shipped("").source, HasText("tw_give_registers<40>();") && HasText("tw_take_registers<232>();"));
+}
+
+TEST_CASE("the programs for Hopper get the features that they can have, and no serialised wgmma") {
+  const std::vector<std::string> expected = {
+      "wgmma overlap load multicast persistent store",  // batches_and_heads
+      "wgmma overlap load multicast persistent store",  // triangular
+      "wgmma overlap load multicast persistent store",  // gathered_rows
+      "wgmma overlap load multicast persistent store",  // gated
+      "wgmma load multicast persistent",                // attention_without_softmax
+      "wgmma overlap load multicast persistent",        // two_loops
+      "wgmma overlap load persistent",                  // own_tile_loop
+      "wgmma overlap load multicast persistent store",  // halves_of_tall_tiles
+      "wgmma store",                                    // counted_in_memory
+  };
+  const std::vector<Case> cases = hopper_programs("");
+  for (size_t index = 0; index < cases.size(); ++index) {
+    INFO(cases[index].kernel);
+    const CompiledKernel kernel = on_small_chip(cases[index]);
+    CHECK(features(kernel) == expected.at(index));
+    check_assembles_at_full_speed(kernel);
+  }
+}
+
+TEST_CASE("random products with tiles for warpgroups assemble, with no serialised wgmma") {
+  int with_producers = 0;
+  for (int seed = 0; seed < rounds(24); ++seed) {
+    const Case product = random_hopper_product(seed);
+    INFO(product.arguments);
+    try {
+      const CompiledKernel kernel = on_small_chip(product);
+      with_producers += features(kernel).find("load") == std::string::npos ? 0 : 1;
+      check_assembles_at_full_speed(kernel);
+    } catch (const Unfit& unfit) {
+      CHECK((unfit.reason() == "shared memory" || unfit.reason() == "registers"));
+    }
+  }
+  CHECK(with_producers > rounds(24) / 4);
+}
+
+}  // namespace
+}  // namespace tw::test
