@@ -39,11 +39,16 @@ std::vector<Assembled> assemble_shipped_space(const std::string& chip, uint64_t 
 }
 
 void check_uses_the_hardware(const std::vector<Assembled>& candidates, const std::string& chip) {
+  const std::vector<std::string> on_warps = {"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32",
+                                             "ldmatrix.sync.aligned.m8n8.x4.trans", "cp.async.cg.shared.global",
+                                             "st.global.v"};
+  const std::vector<std::string> on_warpgroups = {"wgmma.mma_async", "cp.async.bulk.tensor.2d.shared", "stmatrix",
+                                                  "cp.async.bulk.tensor.2d.global"};
   for (const auto& [config, binary] : candidates) {
     INFO(chip << ": " << describe(config));
-    for (const std::string& part : {".target " + chip, std::string("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"),
-                                    std::string("ldmatrix.sync.aligned.m8n8.x4.trans"),
-                                    std::string("cp.async.cg.shared.global"), std::string("st.global.v")}) {
+    CHECK(binary.ptx.find(".target " + chip) != std::string::npos);
+    CHECK_THAT(binary.log, !HasText("Potential Performance Loss"));
+    for (const std::string& part : chip == "sm_90a" ? on_warpgroups : on_warps) {
       INFO(part);
       CHECK(binary.ptx.find(part) != std::string::npos);
     }

@@ -67,7 +67,7 @@ TEST_CASE("the launch has a producer's warpgroup, the fewest blocks that need no
   CHECK(entry.memory_bytes == 4 * (128 + 256) * 64 * 2 + 8 * 2 * 16 * 64 * 2 + 8 * 8);
   const std::vector<int64_t> square = {4096, 4096};
   CHECK(entry.tensor_maps ==
-        std::vector<TensorMap>{{2, 2, square, {16, 64}}, {0, 2, square, {128, 64}}, {1, 2, square, {64, 64}}});
+        std::vector<TensorMap>{{0, 2, square, {128, 64}}, {1, 2, square, {64, 64}}, {2, 2, square, {16, 64}}});
   CHECK_THAT(shipped("").source, HasText("tw_give_registers<40>();") && HasText("tw_take_registers<232>();"));
 }
 
