@@ -65,9 +65,7 @@ class ReferenceDevice final : public Device {
   }
 
   Program build(const CompiledKernel& kernel) const override {
-    // Under IR debug info, `core` is the same kernel with its spans in the file of its text.
-    const ir::Module& module = kernel.findings.folder.empty() ? kernel.traced.module : kernel.core;
-    return {.params = tensors::parameters_of(module.functions.at(0)), .traced = module};
+    return {.params = tensors::parameters_of(kernel.traced.module.functions.at(0)), .traced = kernel.traced.module};
   }
 
   std::unique_ptr<Session> start(const SharedTensors& initial) const override {

@@ -99,6 +99,7 @@ CompiledKernel compile_without_passes(const language::Kernel& kernel, const lang
   compiled.core = inspection.located(
       run_passes(compiled.traced.module, {}, {target, builtin_intrinsics()}, inspection.instruments({})));
   compiled.findings = inspection.findings(compiled.traced.module);
+  compiled.traced.module = compiled.core;
   compiled.source = to_text(compiled.core);
   return compiled;
 }

@@ -41,7 +41,7 @@ struct CompiledKernel {
 CompiledKernel compile(const language::Kernel& kernel, const language::Arguments& arguments,
                        const CompileOptions& options);
 
-/// `compile` with no passes, for the interpreter: `core` is the kernel as it was read, and `source` is its text.
+/// `compile` with no passes, for the interpreter: both modules are the kernel as it was read, and `source` is its text.
 CompiledKernel compile_without_passes(const language::Kernel& kernel, const language::Arguments& arguments,
                                       const Target& target);
 

@@ -221,6 +221,33 @@ def far(Y: T.Tensor((8,), "float32")):
              HasText("far.py:6:") && HasText("Device assert failed: outside the tile"));
 }
 
+TEST_CASE_METHOD(Debugging, "Under --debug ir, the interpreter's errors name the lines of the IR's file") {
+  folder.write("far.py", R"(import tilelang.language as T
+@T.prim_func
+def far(Y: T.Tensor((8,), "float32")):
+    with T.Kernel(8) as b:
+        tile = T.alloc_shared((4,), "float32")
+        Y[b] = tile[b]
+)");
+  CHECK_THAT(tune("exec far.py --device reference --debug source", 1).err, HasText("far.py:6:"));
+  const std::string err = tune("exec far.py --device reference --debug ir", 1).err;
+  CHECK_THAT(err, HasText(fmt::format("lowered.ir:{}:", line_with("dump_ir/lowered.ir", "Y[b] = tile[b]"))));
+}
+
+TEST_CASE_METHOD(Debugging, "The kernel of docs/debugging.md has the bug that the page finds") {
+  const std::string page = file_text("docs/debugging.md");
+  const size_t start = page.find("import tilelang");
+  folder.write("nearest.py", page.substr(start, page.find("```", start) - start));
+  const Finished run = tune(
+      "check nearest.py --set N=100 --space width=20,25,32,50 --device cpu --pass-config "
+      "tl.disable_out_of_bound_warning=False",
+      1);
+  const size_t warning = run.err.find("nearest.py:19:");
+  REQUIRE(warning != std::string::npos);
+  CHECK_THAT(page, HasText(run.err.substr(warning, run.err.find("making") - warning)) &&
+                       HasText(run.out.substr(run.out.find("Trials:"))));
+}
+
 TEST_CASE_METHOD(Debugging, "gdb stops on a line of the kernel's file") {
   save("x.npy", {40});
   const std::string command = GENERATE("exec --input X=x.npy", "check");
