@@ -1,5 +1,6 @@
 #include "runner/compiling_device.h"
 
+#include "compiler/ir/inliner.h"
 #include "runner/cpu/own_process_session.h"
 #include "runner/session.h"
 #include "runner/worker_process.h"
@@ -82,7 +83,7 @@ class CompilingDevice final : public Device {
   Program build(const CompiledKernel& kernel) const override {
     return {.binary = toolchain_->build(kernel.source),
             .recipe = recipe_of(kernel),
-            .params = tensors::parameters_of(kernel.traced.module.functions.at(0)),
+            .params = tensors::parameters_of(whole_program(kernel.traced.module)),
             .uses_tf32 = kernel.uses_tf32};
   }
 

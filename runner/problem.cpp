@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "compiler/ir/inliner.h"
 #include "compiler/source/error.h"
 #include "runner/bench.h"
 #include "runner/reference/flops.h"
@@ -46,7 +47,7 @@ void run_plainly(const language::Kernel& kernel, const language::Arguments& argu
 Problem prepare_problem(const language::Kernel& kernel, const language::Arguments& arguments, const Target& target,
                         const ProblemOptions& options, const DeviceOptions& device_options) {
   const language::TracedKernel traced = trace(kernel, arguments, target);
-  const ir::Function& function = traced.module.functions.at(0);
+  const ir::Function function = whole_program(traced.module);
 
   Problem problem{.params = tensors::parameters_of(function)};
   for (const auto& [name, path] : options.inputs) find_param(problem.params, name);

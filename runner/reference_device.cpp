@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "compiler/ir/inliner.h"
 #include "compiler/source/error.h"
 #include "runner/reference/interpreter.h"
 #include "runner/session.h"
@@ -28,7 +29,7 @@ class InterpreterSession final : public Session {
     const auto print = [](const std::string& line) { std::fputs((line + "\n").c_str(), stderr); };
     std::optional<reference::Interpreter> interpreter;
     try {
-      interpreter.emplace(program.traced.functions.at(0), views, reference::Options{.limits = limits, .print = print});
+      interpreter.emplace(whole_program(program.traced), views, reference::Options{.limits = limits, .print = print});
       interpreter->run();
     } catch (const Error& error) {
       if (interpreter && interpreter->failed_assert()) {
@@ -65,7 +66,7 @@ class ReferenceDevice final : public Device {
   }
 
   Program build(const CompiledKernel& kernel) const override {
-    return {.params = tensors::parameters_of(kernel.traced.module.functions.at(0)), .traced = kernel.traced.module};
+    return {.params = tensors::parameters_of(whole_program(kernel.traced.module)), .traced = kernel.traced.module};
   }
 
   std::unique_ptr<Session> start(const SharedTensors& initial) const override {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "compiler/ir/inliner.h"
 #include "compiler/source/error.h"
 #include "tuner/arguments.h"
 #include "tuner/identity.h"
@@ -71,7 +72,7 @@ Candidate generate_candidate(const Plan& plan, const runner::Device& device, con
 
 void require_same_tensors(Candidate& candidate, const Reference& reference) {
   if (!candidate.compiled) return;
-  const ir::Function& function = candidate.compiled->traced.module.functions.front();
+  const ir::Function function = whole_program(candidate.compiled->traced.module);
   const std::vector<tensors::Parameter> params = tensors::parameters_of(function);
   if (std::ranges::equal(params, reference.params, {}, &tensors::Parameter::spec, &tensors::Parameter::spec)) return;
   fail(candidate, Error(function.span,

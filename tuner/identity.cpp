@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "compiler/emit/line_directives.h"
+#include "compiler/ir/inliner.h"
 #include "compiler/source/error.h"
 #include "tuner/json.h"
 #include "tuner/pass_configs.h"
@@ -53,7 +54,7 @@ std::string code_hash(const CompiledKernel& compiled) {
       parts.push_back(fmt::format("map {} {}", map.param, fmt::join(map.box, " ")));
     }
   }
-  for (const tensors::Parameter& param : tensors::parameters_of(compiled.traced.module.functions.front())) {
+  for (const tensors::Parameter& param : tensors::parameters_of(whole_program(compiled.traced.module))) {
     parts.push_back(fmt::format("{} {} {}", param.spec.name, type_and_shape(param.spec), static_cast<int>(param.role)));
   }
   return hash_of(parts);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/inliner.h"
 #include "compiler/source/error.h"
 #include "tuner/arguments.h"
 #include "tuner/candidate.h"
@@ -130,7 +131,7 @@ std::vector<Plan> make_plans(const Job& job, const runner::Device& device, runne
 
 Reference make_reference(const Plan& plan, const Arguments& config, const language::TracedKernel& traced) {
   return {config, answer_hash(traced.module, plan.data_hash), traced.source,
-          tensors::parameters_of(traced.module.functions.front())};
+          tensors::parameters_of(whole_program(traced.module))};
 }
 
 std::string strategy_of(const Plan& plan) {

@@ -9,6 +9,7 @@
 #include "compiler/compile/inspection.h"
 #include "compiler/cpu/backend.h"
 #include "compiler/cuda/backend.h"
+#include "compiler/ir/inliner.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/source/error.h"
 #include "compiler/tile/intrinsic.h"
@@ -62,7 +63,7 @@ passes::Knobs take_knobs(language::Arguments& arguments) {
 
 bool multiplies_float32(const ir::Module& module) {
   bool found = false;
-  for_each_stmt(module.functions.at(0).body, [&](const ir::Stmt& stmt) {
+  for_each_stmt(whole_program(module).body, [&](const ir::Stmt& stmt) {
     const auto* gemm = stmt.as<tile::Gemm>();
     found = found || (gemm && gemm->a.buffer->type == ir::kFloat32);
   });

@@ -50,8 +50,12 @@ class Printer : public emit::CPrinter {
   }
 
   std::string unroll_pragma(const ir::For& loop) const override {
+    // More copies than these would only make the host's compiler slow.
+    constexpr int kLargestFactor = 1024;
     constexpr int64_t kMostCopies = 64;
-    const int64_t copies = loop.unroll_factor > 0 ? loop.unroll_factor : as_int(loop.extent).value_or(0);
+    if (loop.unroll_factor > 0)
+      return fmt::format("#pragma GCC unroll {}", std::min(loop.unroll_factor, kLargestFactor));
+    const int64_t copies = as_int(loop.extent).value_or(0);
     return copies > 1 ? fmt::format("#pragma GCC unroll {}", std::min(copies, kMostCopies)) : "";
   }
 };

@@ -33,6 +33,18 @@ struct Measure : Visitor {
   int deepest = 0;
 };
 
+/// The function on variables and buffers that no other has, so that a copy of its body captures none of a caller's.
+Function apart(Function function) {
+  Substitution scalars;
+  for (Expr& scalar : function.scalars) {
+    const Expr fresh = variable(scalar->name, scalar->type, scalar->span);
+    scalars[scalar.get()] = fresh;
+    scalar = fresh;
+  }
+  function.body = duplicate(function.body, scalars);
+  return function;
+}
+
 Stmt body_for(const Invoke& invoke, const Function& callee, const Span& span) {
   std::vector<Stmt> stmts;
   Substitution constants;
@@ -52,17 +64,17 @@ Stmt body_for(const Invoke& invoke, const Function& callee, const Span& span) {
 
 /// Goes from the last function to the first, so that each callee is final before it is copied.
 void inline_where(Module& module, bool (*is_wanted)(const Stmt& body)) {
-  std::unordered_map<std::string_view, std::pair<const Function*, int64_t>> callees;
+  std::unordered_map<std::string_view, std::pair<Function, int64_t>> callees;
   int64_t inlined_nodes = 0;
   for (auto function = module.functions.rbegin(); function != module.functions.rend(); ++function) {
     const Stmt body = rewrite_stmts(function->body, [&](const Stmt& stmt) {
       const auto found = stmt.as<Invoke>() ? callees.find(stmt.as<Invoke>()->callee) : callees.end();
       if (found == callees.end()) return stmt;
-      const auto [callee, nodes] = found->second;
+      const auto& [callee, nodes] = found->second;
       if (inlined_nodes += nodes; inlined_nodes > kMaxInlinedNodes) {
         throw Error(stmt.span(), fmt::format("inlining this call would make more than {} nodes", kMaxInlinedNodes));
       }
-      return body_for(*stmt.as<Invoke>(), *callee, stmt.span());
+      return body_for(*stmt.as<Invoke>(), callee, stmt.span());
     });
     Measure measure;
     measure.visit(body);
@@ -70,7 +82,7 @@ void inline_where(Module& module, bool (*is_wanted)(const Stmt& body)) {
       throw Error(function->span, fmt::format("inlining would nest statements deeper than {}", kMaxDepth));
     }
     if (body != function->body) function->body = to_ssa(body);
-    if (function->is_private && is_wanted(body)) callees[function->name] = {&*function, measure.nodes};
+    if (function->is_private && is_wanted(body)) callees[function->name] = {apart(*function), measure.nodes};
   }
 }
 

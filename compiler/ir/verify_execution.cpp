@@ -30,7 +30,7 @@ class ExecutionChecks {
         check_grid(*launch, stmt);
         check_device_code(launch->body);
       } else {
-        require(invokes_a_launcher(stmt), stmt, fmt::format("a {} stands outside a launch", stmt.kind()));
+        require(invokes_a_launcher(stmt), stmt, fmt::format("this {} stands outside a launch", stmt.kind()));
         check_launcher_arguments(*stmt.as<Invoke>(), stmt);
       }
     }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/ir/simplifier.h"
 
@@ -38,9 +39,16 @@ ir::Stmt Builder::collect(Block kind, const std::function<void()>& fill) {
   return ir::seq(close());
 }
 
+ir::Stmt Builder::collect_function(const std::function<void()>& fill) {
+  std::vector<OpenBlock> callers = std::exchange(open_, {});
+  const auto restore = [&](Builder* own) { own->open_ = std::move(callers); };
+  const std::unique_ptr<Builder, decltype(restore)> at_exit(this, restore);
+  return collect(Block::Function, fill);
+}
+
 void Builder::emit(const ir::Stmt& stmt) {
   if (!stmt) return;
-  if (open_.empty() || !(stmt.as<ir::Let>() || stmt.as<ir::Launch>())) require_launch("this");
+  if (open_.empty() || !(stmt.as<ir::Let>() || stmt.as<ir::Launch>() || stmt.as<ir::Invoke>())) require_launch("this");
   if (open_.back().kind == Block::Operand) {
     py_.fail("a macro call or other statement cannot stand in an operand that the device may skip",
              "use an 'if' statement, or bind the result to a name first");

@@ -27,6 +27,8 @@ class Builder {
 
   /// The statements that `fill` emits.
   ir::Stmt collect(Block kind, const std::function<void()>& fill);
+  /// The same for the body of a function, to which the blocks that are open now do not belong.
+  ir::Stmt collect_function(const std::function<void()>& fill);
   void emit(const ir::Stmt& stmt);
   template <ir::StmtKind Node>
   void emit(Node node) {
@@ -44,6 +46,8 @@ class Builder {
 
   /// A variable of the current block that counts from 0.
   ir::Expr counter(std::string name, ir::Type type);
+  /// A variable that the current function is given.
+  ir::Expr parameter(std::string name, ir::Type type) { return variable(std::move(name), type); }
   /// A variable bound to what `value` is now. A constant stands for itself.
   ir::Expr snapshot(const std::string& name, const ir::Expr& value);
   void declare(const ir::Buffer& buffer);

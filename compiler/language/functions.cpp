@@ -3,15 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/ir/traverse.h"
 #include "compiler/language/buffers.h"
 #include "compiler/language/dtype.h"
 #include "compiler/language/launch.h"
 #include "compiler/language/pass_configs.h"
+#include "compiler/language/private_functions.h"
 #include "compiler/language/signature.h"
 #include "compiler/language/storage.h"
 #include "compiler/python/containers.h"
+#include "compiler/tile/kernel_rules.h"
 
 namespace tw::language {
 namespace {
@@ -20,7 +23,12 @@ using python::CallArguments;
 using python::Function;
 using python::Sequence;
 
-/// Binds a run-time parameter. A scalar takes its value from the user's arguments, once and for all.
+bool is_handle(Value annotation) {
+  const auto* bare = annotation.as<python::Native>();
+  return (bare ? bare->name : annotation.type_name()) == "T.handle";
+}
+
+/// Binds a run-time parameter. A kernel's scalar takes its value from the user's arguments, once and for all.
 void declare(Tracer& tracer, const std::string& name, Value annotation) {
   Interpreter& py = tracer.py;
   if (const auto* tensor = annotation.as<TensorType>()) {
@@ -31,11 +39,15 @@ void declare(Tracer& tracer, const std::string& name, Value annotation) {
       py.fail(fmt::format("'{}' is declared twice", name));
     return py.define(name, value);
   }
+  if (is_handle(annotation)) return py.define(name, py.make<Handle>(name));
   const auto* bare = annotation.as<python::Native>();
   if (bare && bare->name.starts_with("T."))
     py.fail(fmt::format("'{}' needs a shape, as in T.Tensor((M, N), dtype)", name));
   const ir::Type type =
       dtype_of(py, annotation, fmt::format("the annotation of '{}', or T.Tensor(...)", name)).type(py);
+  if (tracer.kernel->role != KernelState::Role::Kernel) {
+    return py.define(name, scalar(py, tracer.kernel->scalars.emplace_back(tracer.builder.parameter(name, type))));
+  }
   const auto& bound = py.frame().scope->names;
   if (!bound.contains(name)) tracer.arguments.require({name}, py.here());
   const Value value = bound.contains(name) ? py.resolve(bound.at(name)) : *tracer.arguments.take(name);
@@ -78,25 +90,106 @@ Function& decorated_function(Call& c) {
   return *function;
 }
 
-Value prim_func(Call& c) {
-  Interpreter& py = c.py;
-  const Function& function = decorated_function(c);
+/// What the parameters of the current frame's function, a T.prim_func, are annotated with.
+std::vector<Value> annotations_of_prim_func(Interpreter& py) {
+  std::vector<Value> annotations;
+  for (const Node* parameter : py.frame().function->parameters()) {
+    const Interpreter::Step step(py, parameter);
+    if (parameter->children[0]) annotations.push_back(py.evaluate((*parameter)[0]));
+    if (!parameter->children[0] || annotations.back().is_none()) {
+      py.fail(fmt::format("the parameter '{}' of a T.prim_func needs an annotation", parameter->text));
+    }
+  }
+  return annotations;
+}
+
+PrimFunc* trace_as_kernel(Interpreter& py, const Function& function) {
   try {
     const Interpreter::Activation activation(py, function, true);
     py.frame().caller = nullptr;
-    std::vector<Value> annotations;
-    for (const Node* parameter : function.parameters()) {
-      const Interpreter::Step step(py, parameter);
-      if (parameter->children[0]) annotations.push_back(py.evaluate((*parameter)[0]));
-      if (!parameter->children[0] || annotations.back().is_none()) {
-        py.fail(fmt::format("the parameter '{}' of a T.prim_func needs an annotation", parameter->text));
-      }
-    }
-    return trace_kernel_body(tracer_of(py), false, annotations);
+    return trace_kernel_body(tracer_of(py), false, annotations_of_prim_func(py));
   } catch (const Error&) {
     auto* failed = py.make<PrimFunc>(function);
     failed->fault = std::current_exception();
     return failed;
+  }
+}
+
+template <bool kIsPrivate>
+Value decorate(Call& c) {
+  PrimFunc* traced = trace_as_kernel(c.py, decorated_function(c));
+  traced->is_private = kIsPrivate;
+  return traced;
+}
+
+Value prim_func(Call& c) {
+  static constexpr Builtin kPublic{"prim_func", "func", decorate<false>};
+  static constexpr Builtin kPrivate{"prim_func", "func", decorate<true>};
+  const Builtin& decorator = c.flag("private") ? kPrivate : kPublic;
+  return c.has("func") ? decorator.run(c) : c.py.make<python::Native>(decorator, "T.");
+}
+
+/// The tensors of a function that has been traced, in the order of its parameters.
+std::vector<ir::Buffer> tensors_of(Interpreter& py, const KernelState& kernel, const std::vector<Value>& annotations) {
+  std::vector<ir::Buffer> tensors;
+  std::set<std::string> names;
+  for (size_t n = 0; n < annotations.size(); ++n) {
+    const Node& parameter = *kernel.function->parameters()[n];
+    const Interpreter::Step step(py, &parameter);
+    if (const auto found = kernel.tensors.find(parameter.text); found != kernel.tensors.end()) {
+      const ir::Buffer& tensor = tensors.emplace_back(found->second);
+      if (!names.insert(tensor->name).second)
+        throw Error(tensor->span, fmt::format("two tensors are named '{}'", tensor->name));
+    } else if (is_handle(annotations[n])) {
+      py.fail(fmt::format("the handle '{}' is never matched", parameter.text),
+              fmt::format("give it a shape with T.match_buffer({}, shape, dtype)", parameter.text));
+    }
+  }
+  for (const BufferValue* tensor : kernel.results) tensors.push_back(tensor->buffer);
+  return tensors;
+}
+
+ir::Function trace_function(Tracer& tracer, KernelState& kernel, const std::vector<Value>& annotations) {
+  Interpreter& py = tracer.py;
+  const auto restore = [outer = std::exchange(tracer.kernel, &kernel)](Tracer* own) { own->kernel = outer; };
+  const std::unique_ptr<Tracer, decltype(restore)> at_exit(&tracer, restore);
+
+  ir::Function built{.name = kernel.function->node.text};
+  const bool is_device_code = kernel.role == KernelState::Role::Device;
+  const ir::Stmt body = tracer.builder.collect_function([&] {
+    for (size_t n = 0; n < annotations.size(); ++n) {
+      const Node& parameter = *kernel.function->parameters()[n];
+      const Interpreter::Step step(py, &parameter);
+      if (!annotations[n].is_none()) declare(tracer, parameter.text, annotations[n]);
+    }
+    Value returned;
+    if (is_device_code) {
+      built.body = tracer.builder.collect(Builder::Block::Launch, [&] { returned = py.run_body(); });
+    } else {
+      returned = py.run_body();
+    }
+    if (kernel.is_eager) built.outputs = returned_tensors(py, kernel, returned);
+    if (kernel.role != KernelState::Role::Kernel && !returned.is_none()) {
+      py.fail("a private function cannot return a value", "store it in a buffer, or make this a @T.macro");
+    }
+  });
+  built.span = py.here();
+  if (!is_device_code) built.body = gather_launches(body);
+  if (!built.body && !is_device_code) {
+    py.fail(fmt::format("'{}' has no 'with T.Kernel(...)' block", built.name));
+  }
+  built.params = tensors_of(py, kernel, annotations);
+  built.is_private = kernel.role != KernelState::Role::Kernel;
+  built.scalars = kernel.scalars;
+  return built;
+}
+
+/// Calls and thread loops move code from where it was traced, so the builder's checks do not cover them.
+void check_assembled(const PrimFunc& kernel) {
+  try {
+    tile::verify_kernel(module_of(kernel));
+  } catch (const ir::InvalidIr& fault) {
+    throw Error(fault.span(), fault.cause());
   }
 }
 
@@ -162,7 +255,7 @@ Value annotate(Call& c) {
 }
 
 constexpr Builtin kNames[] = {
-    {"prim_func", "func", prim_func},
+    {"prim_func", "func? private? check_well_formed?", prim_func},
     {"macro", "func", [](Call& c) -> Value { return c.py.make<Macro>(decorated_function(c)); }},
     {"annotate_pass_configs", "configs", annotate<merge_pass_configs>},
     {"annotate_compile_flags", "flags", annotate<merge_compile_flags>},
@@ -228,33 +321,26 @@ Value Jit::call(Interpreter& py, const CallArguments& arguments) {
 
 PrimFunc* trace_kernel_body(Tracer& tracer, bool is_eager, const std::vector<Value>& annotations) {
   Interpreter& py = tracer.py;
-  const Function& function = *py.frame().function;
   if (tracer.kernel) py.fail("a kernel function inside another is not supported");
-  KernelState kernel{&function, is_eager};
-  tracer.kernel = &kernel;
-  const std::unique_ptr<Tracer, void (*)(Tracer*)> reset(&tracer, [](Tracer* own) { own->kernel = nullptr; });
-
-  auto* result = py.make<PrimFunc>(function);
-  ir::Function& built = result->function;
-  const ir::Stmt body = tracer.builder.collect(Builder::Block::Function, [&] {
-    for (size_t n = 0; n < annotations.size(); ++n) {
-      const Node& parameter = *function.parameters()[n];
-      const Interpreter::Step step(py, &parameter);
-      if (!annotations[n].is_none()) declare(tracer, parameter.text, annotations[n]);
-    }
-    const Value returned = py.run_body();
-    if (is_eager) built.outputs = returned_tensors(py, kernel, returned);
-  });
-  built.name = function.node.text;
-  built.span = py.here();
-  built.body = gather_launches(body);
-  if (!built.body) py.fail(fmt::format("'{}' has no 'with T.Kernel(...)' block", built.name));
-  for (const Node* parameter : function.parameters()) {
-    if (kernel.tensors.contains(parameter->text)) built.params.push_back(kernel.tensors.at(parameter->text));
-  }
-  for (const BufferValue* tensor : kernel.results) built.params.push_back(tensor->buffer);
+  Callees callees;
+  KernelState kernel{.function = py.frame().function, .is_eager = is_eager, .callees = &callees};
+  auto* result = py.make<PrimFunc>(*kernel.function);
+  result->function = trace_function(tracer, kernel, annotations);
+  result->callees.assign(callees.functions.rbegin(), callees.functions.rend());
+  result->tensors = std::move(kernel.tensors);
   result->pass_configs = std::move(kernel.pass_configs);
+  if (kernel.has_bindings || !result->callees.empty()) check_assembled(*result);
   return result;
+}
+
+ir::Function trace_private_body(Tracer& tracer, KernelState& state) {
+  return trace_function(tracer, state, annotations_of_prim_func(tracer.py));
+}
+
+ir::Module module_of(const PrimFunc& kernel) {
+  ir::Module module{{kernel.function}};
+  module.functions.insert(module.functions.end(), kernel.callees.begin(), kernel.callees.end());
+  return module;
 }
 
 void declare_in_body(Tracer& tracer, const std::string& name, const Node& annotation) {
@@ -288,10 +374,10 @@ PrimFunc* compiled(Interpreter& py, Value value, const JitOptions& options) {
           fmt::format("out_idx {} is out of range: '{}' has {} parameters", index, function.name, parameters.size()));
     }
     const std::string& name = parameters[python::position_in(py, item, parameters.size())]->text;
-    const auto tensor = std::ranges::find(function.params, name, &ir::BufferNode::name);
-    if (tensor == function.params.end())
+    const auto tensor = kernel->tensors.find(name);
+    if (tensor == kernel->tensors.end())
       py.fail(fmt::format("out_idx {} names '{}', which is not a tensor", index, name));
-    if (std::ranges::count(function.outputs, *tensor) == 0) function.outputs.push_back(*tensor);
+    if (std::ranges::count(function.outputs, tensor->second) == 0) function.outputs.push_back(tensor->second);
   }
   return kernel;
 }

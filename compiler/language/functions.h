@@ -20,9 +20,14 @@ struct PrimFunc final : Object {
   explicit PrimFunc(const python::Function& source) : source(source) {}
 
   std::string type_name() const override { return "T.prim_func"; }
+  /// Calls a private function from a kernel.
+  Value call(Interpreter& py, const python::CallArguments& arguments) override;
 
   const python::Function& source;
+  bool is_private = false;
   ir::Function function;
+  std::vector<ir::Function> callees;          ///< Each stands after all that invoke it.
+  std::map<std::string, ir::Buffer> tensors;  ///< By the names of their parameters.
   python::Arguments pass_configs;
   std::exception_ptr fault;
 };
@@ -41,6 +46,11 @@ struct Jit final : Object {
 
 /// Traces the body of the current frame's function. The static parameters of an eager one are bound already.
 PrimFunc* trace_kernel_body(Tracer& tracer, bool is_eager, const std::vector<Value>& annotations);
+
+/// Traces the current frame's function, a T.prim_func, in the role that `state` gives it.
+ir::Function trace_private_body(Tracer& tracer, KernelState& state);
+
+ir::Module module_of(const PrimFunc& kernel);
 
 /// Traces a valueless `name: annotation`, which declares a parameter of an eager function.
 void declare_in_body(Tracer& tracer, const std::string& name, const Node& annotation);

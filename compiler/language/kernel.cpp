@@ -8,6 +8,7 @@
 #include "compiler/language/functions.h"
 #include "compiler/language/pass_configs.h"
 #include "compiler/language/signature.h"
+#include "compiler/language/stored_kernel.h"
 #include "compiler/python/containers.h"
 #include "compiler/python/modules.h"
 
@@ -19,8 +20,8 @@ using Passing = Node::Passing;
 
 /// A kernel file, and what is shared among all readings of it.
 struct Program {
-  Program(const std::string& path, Arguments globals)
-      : code(python::parse_module(read_source_file(path))), globals(std::move(globals)) {}
+  Program(const std::shared_ptr<const SourceFile>& file, Arguments globals)
+      : code(python::parse_module(file)), globals(std::move(globals)) {}
 
   python::ModuleCode code;
   Arguments globals;
@@ -168,7 +169,7 @@ class Entry : public Reading {
       // A bare T.Tensor leaves the shape to the body.
       const bool declares = head == "dtype" || (!head.empty() && signature_.tensors.contains(parameter->text));
       const Value value = declares ? py.evaluate(*annotation) : Value();
-      annotations.push_back(value.as<python::Native>() ? Value() : value);
+      annotations.push_back(value.as<python::Native>() && head != "T.handle" ? Value() : value);
     }
     return annotations;
   }
@@ -250,9 +251,7 @@ std::string choose_kernel(const Program& program, const std::string& wanted) {
     throw Error({}, fmt::format("{} has no function '{}'", path, wanted),
                 hint.empty() && !list.empty() ? "it holds " + list : hint);
   }
-  if (kernels.empty())
-    throw Error({}, fmt::format("{} holds no @tilelang.jit or @T.prim_func function", path),
-                path.ends_with(".json") ? "this command takes a kernel's file, not a job" : "");
+  if (kernels.empty()) throw Error({}, fmt::format("{} holds no @tilelang.jit or @T.prim_func function", path));
   throw Error({}, fmt::format("{} holds several kernels: {}", path, list),
               fmt::format("name one, as in {}:FUNCTION", path));
 }
@@ -274,8 +273,8 @@ void check_globals(const Program& program) {
 }  // namespace
 
 struct Kernel::Parsed {
-  Parsed(const std::pair<std::string, std::string>& reference, Arguments globals)
-      : program(reference.first, std::move(globals)), name(choose_kernel(program, reference.second)) {
+  Parsed(const std::shared_ptr<const SourceFile>& file, const std::string& wanted, Arguments globals)
+      : program(file, std::move(globals)), name(choose_kernel(program, wanted)) {
     check_globals(program);
   }
 
@@ -283,27 +282,38 @@ struct Kernel::Parsed {
   std::string name;
 };
 
-Kernel::Kernel(const std::string& reference, Arguments globals)
-    : parsed_(std::make_shared<const Parsed>(split_reference(reference), std::move(globals))) {}
+Kernel::Kernel(const std::string& reference, Arguments globals) {
+  const auto [path, wanted] = split_reference(reference);
+  const auto file = read_source_file(path);
+  if (StoredKernel::is_meant(*file)) {
+    stored_ = std::make_shared<const StoredKernel>(file, wanted, globals);
+  } else {
+    parsed_ = std::make_shared<const Parsed>(file, wanted, std::move(globals));
+  }
+}
 
-const std::string& Kernel::path() const { return parsed_->program.code.tree->file->path; }
+const std::string& Kernel::path() const { return stored_ ? stored_->path() : parsed_->program.code.tree->file->path; }
 
-const std::string& Kernel::name() const { return parsed_->name; }
+const std::string& Kernel::name() const { return stored_ ? stored_->name() : parsed_->name; }
 
 std::vector<Parameter> Kernel::parameters(const Target& target) const {
+  if (stored_) return {};
   const Arguments none;
   return Entry(parsed_->program, name(), none, target).signature().parameters;
 }
 
 std::vector<Arguments> Kernel::autotune_configs(const Arguments& arguments, const Target& target) const {
+  if (stored_) return {};
   return Entry(parsed_->program, name(), arguments, target).autotune_configs(arguments);
 }
 
 TracedKernel Kernel::trace(const Arguments& arguments, const Target& target) const {
+  if (stored_) return stored_->trace(arguments);
   Entry entry(parsed_->program, name(), arguments, target);
   PrimFunc& kernel = entry.trace(arguments);
-  kernel.function.name = name();
-  return {{{std::move(kernel.function)}}, std::move(kernel.pass_configs), entry.py.touched_source()};
+  // A callee of the same name keeps it.
+  if (std::ranges::count(kernel.callees, name(), &ir::Function::name) == 0) kernel.function.name = name();
+  return {module_of(kernel), std::move(kernel.pass_configs), entry.py.touched_source()};
 }
 
 }  // namespace tw::language

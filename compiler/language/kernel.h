@@ -25,11 +25,14 @@ struct Parameter {
   bool has_default = false;  ///< A default of None counts as none.
 };
 
-/// A TileLang function in a parsed file. Copies are cheap, and every method may be called from many threads.
+class StoredKernel;
+
+/// A TileLang function in a parsed file, or IR in a JSON file. Copies are cheap, and every method may be called from
+/// many threads.
 class Kernel {
  public:
-  /// `reference` is `FILE.py:FUNCTION`, or `FILE.py` where the file holds one kernel. `globals` stand in for
-  /// module-level names. Throws Error.
+  /// `reference` is `FILE.py:FUNCTION`, `FILE.py` where the file holds one kernel, or `FILE.json`. `globals` stand in
+  /// for module-level names. Throws Error.
   explicit Kernel(const std::string& reference, Arguments globals = {});
 
   const std::string& path() const;
@@ -47,6 +50,7 @@ class Kernel {
  private:
   struct Parsed;
   std::shared_ptr<const Parsed> parsed_;
+  std::shared_ptr<const StoredKernel> stored_;  ///< In place of `parsed_`.
 };
 
 }  // namespace tw::language

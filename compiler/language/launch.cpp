@@ -102,7 +102,7 @@ ir::Stmt gather_launches(const ir::Stmt& body) {
   for (const ir::Stmt& stmt : ir::statements_of(body)) {
     if (stmt.as<ir::Let>()) {
       lets.push_back(stmt);
-    } else if (lets.empty()) {
+    } else if (lets.empty() || !stmt.as<ir::Launch>()) {
       launches.push_back(stmt);
     } else {
       ir::Launch launch = *stmt.as<ir::Launch>();

@@ -13,6 +13,7 @@
 #include "compiler/language/loops.h"
 #include "compiler/language/probes.h"
 #include "compiler/language/storage.h"
+#include "compiler/language/thread_bindings.h"
 #include "compiler/language/tile_operations.h"
 #include "compiler/python/containers.h"
 #include "compiler/python/operators.h"
@@ -48,7 +49,8 @@ constexpr Builtin kHints[] = {
     {"assume", "cond", ignore},
     {"disable_warp_group_reg_alloc", "", ignore},
     {"no_set_max_nreg", "", ignore},
-    {"sync_threads", "", ignore},  // Barriers are inserted wherever they are needed.
+    {"func_attr", "attrs", ignore},
+    {"handle", "*values **", hint},
     {"Layout", "*values **", hint},
     {"Fragment", "*values **", hint},
     {"make_swizzled_layout", "*values **", hint},
@@ -78,7 +80,6 @@ constexpr std::string_view kUnsupportedPrefixes[] = {"reduce",
                                                      "reinterpret",
                                                      "im2col",
                                                      "ptr",
-                                                     "handle",
                                                      "gemm_",
                                                      "wgmma_",
                                                      "mma_",
@@ -103,8 +104,8 @@ constexpr std::string_view kUnsupportedPrefixes[] = {"reduce",
                                                      "stg"};
 
 std::vector<std::span<const Builtin>> tables() {
-  return {tile_operation_names(), storage_names(),    loop_names(),  launch_names(),
-          function_names(),       arithmetic_names(), probe_names(), kHints};
+  return {tile_operation_names(), storage_names(), loop_names(),           launch_names(), function_names(),
+          arithmetic_names(),     probe_names(),   thread_binding_names(), kHints};
 }
 
 /// `T.Tensor[shape, dtype]` means `T.Tensor(shape, dtype)`.
@@ -207,6 +208,8 @@ constexpr std::pair<std::string_view, std::string_view> kAliases[] = {
     {"tilelang.DataType", "tilelang.language.dtype"},
     {"tilelang.tvm", "tvm"},
     {"tvm.DataType", "tilelang.language.dtype"},
+    {"tvm.script.tir", "tilelang.language"},
+    {"tvm.script.tirx", "tilelang.language"},
     {"tvm.tir", "tvm.tirx"},
 };
 

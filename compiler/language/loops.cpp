@@ -20,12 +20,6 @@ using ir::LoopMode;
 constexpr int64_t kMaxExpandedTrips = 4096;
 constexpr size_t kMaxAxes = 16;
 
-/// What a traced `for` iterates over.
-struct Loop : Object {
-  std::string type_name() const override { return "a device loop"; }
-  virtual void trace(Tracer& tracer, const Node& statement) const = 0;
-};
-
 void trace_body(Tracer& tracer, const Node& statement, const std::vector<ir::Expr>& indices) {
   bind_indices(tracer.py, statement[0], indices);
   tracer.execute_nested(statement[2]);
@@ -201,13 +195,27 @@ int64_t static_trips(Call& c, const Axis& axis, std::string_view what) {
   return *trips;
 }
 
-Value unroll(Call& c) {
-  auto* loop = c.py.make<Serial>(std::vector{axis_of(c)}, c.flag("explicit") ? LoopMode::Expanded : LoopMode::Unrolled);
-  if (!c["unroll_factor"].is_none()) {
-    if (c.flag("explicit")) c.py.fail(c.callee.name + " takes either explicit=True or an unroll_factor, not both");
-    loop->unroll_factor = static_cast<int>(bounded(c, c.integer("unroll_factor"), "unroll_factor", 1));
+/// What the loop's `annotations` hold under a key, or None.
+Value annotation(Call& c, std::string_view key) {
+  if (c["annotations"].is_none()) return {};
+  const auto* table = c["annotations"].as<python::Table>();
+  if (!table) c.py.mismatch(c["annotations"], "a dict for " + c.role("annotations"));
+  for (const auto& entry : table->entries()) {
+    if (entry.key.text() && *entry.key.text() == key) return entry.value;
   }
-  if (c.flag("explicit") && static_trips(c, loop->axes[0], "explicit=True") > kMaxExpandedTrips) {
+  return {};
+}
+
+Value unroll(Call& c) {
+  const bool expands = c.py.truth(annotation(c, "pragma_unroll_explicit")) || c.flag("explicit");
+  const Value factor = c["unroll_factor"].is_none() ? annotation(c, "pragma_unroll_factor") : c["unroll_factor"];
+  auto* loop = c.py.make<Serial>(std::vector{axis_of(c)}, expands ? LoopMode::Expanded : LoopMode::Unrolled);
+  if (!factor.is_none()) {
+    if (expands) c.py.fail(c.callee.name + " takes either explicit=True or an unroll_factor, not both");
+    loop->unroll_factor =
+        static_cast<int>(bounded(c, c.py.to_int(factor, c.role("unroll_factor")), "unroll_factor", 1));
+  }
+  if (expands && static_trips(c, loop->axes[0], "explicit=True") > kMaxExpandedTrips) {
     c.py.fail(fmt::format("explicit=True is past the limit of {} iterations", kMaxExpandedTrips),
               "give an unroll_factor instead");
   }
@@ -284,7 +292,7 @@ void trace_for(Tracer& tracer, const Node& statement) {
   const auto* loop = iterable.as<Loop>();
   if (!loop)
     py.mismatch(iterable, "range(...) or a loop such as T.serial(...), as a 'for' in a kernel runs on the device");
-  tracer.builder.require_launch("a loop");
+  if (!loop->may_open_launch()) tracer.builder.require_launch("a loop");
   loop->trace(tracer, statement);
 }
 

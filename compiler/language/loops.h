@@ -4,6 +4,13 @@
 
 namespace tw::language {
 
+/// What a traced `for` iterates over.
+struct Loop : Object {
+  std::string type_name() const override { return "a device loop"; }
+  virtual bool may_open_launch() const { return false; }
+  virtual void trace(Tracer& tracer, const Node& statement) const = 0;
+};
+
 /// Traces a `for` statement, which is always a device loop.
 void trace_for(Tracer& tracer, const Node& statement);
 

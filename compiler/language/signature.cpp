@@ -12,12 +12,23 @@ namespace {
 using Kind = Node::Kind;
 using python::Function;
 
-bool is_tensor(const std::string& head) { return head == "T.Tensor" || head == "T.Buffer" || head == "unsupported"; }
+bool is_tensor(const std::string& head) {
+  return head == "T.Tensor" || head == "T.Buffer" || head == "T.handle" || head == "unsupported";
+}
 
 bool is_import(const Node& node) { return node.kind == Kind::Import || node.kind == Kind::ImportFrom; }
 
 bool has_decorator(Interpreter& py, const Node& def, std::string_view name) {
   return std::ranges::any_of(def[2].children, [&](const Node* decorator) { return head_name(py, *decorator) == name; });
+}
+
+/// Whether a decorator is called with `private=True`.
+bool is_private(const Node& def) {
+  return std::ranges::any_of(def[2].children, [](const Node* decorator) {
+    return decorator->kind == Kind::Call && std::ranges::any_of(decorator->children, [](const Node* part) {
+             return part->kind == Kind::Keyword && part->text == "private" && (*part)[0].integer != 0;
+           });
+  });
 }
 
 /// Walks a function, and the module-level definitions that it mentions.
@@ -122,8 +133,9 @@ class Survey {
         break;
       case Kind::Def:
         if (has_decorator(py_, node, "T.prim_func")) {
-          has_prim_func_ = has_prim_func_ || context.is_own;
-          add_scalars(node, context.is_conditional);
+          // A private function is either the kernel, or called by it and given its scalars.
+          has_prim_func_ = has_prim_func_ || (context.is_own && !is_private(node));
+          if (context.is_own || !is_private(node)) add_scalars(node, context.is_conditional || is_private(node));
         }
         context.is_own = false;
         break;
@@ -167,6 +179,7 @@ std::string head_name(Interpreter& py, const Node& node) {
 
 std::vector<std::string> kernel_names(Interpreter& py) {
   std::vector<std::string> kernels;
+  std::vector<std::string> private_ones;
   python::walk(*py.frame().module->code->tree->root, [&](const Node& def) {
     if (def.kind != Kind::Def) return true;
     bool has_prim_func = false;
@@ -176,10 +189,11 @@ std::vector<std::string> kernel_names(Interpreter& py) {
       return true;
     });
     const bool is_decorated = has_decorator(py, def, "tilelang.jit") || has_decorator(py, def, "T.prim_func");
-    if ((is_decorated || has_prim_func) && std::ranges::count(kernels, def.text) == 0) kernels.push_back(def.text);
+    std::vector<std::string>& names = is_private(def) ? private_ones : kernels;
+    if ((is_decorated || has_prim_func) && std::ranges::count(names, def.text) == 0) names.push_back(def.text);
     return false;
   });
-  return kernels;
+  return kernels.empty() ? private_ones : kernels;
 }
 
 }  // namespace tw::language

@@ -23,7 +23,7 @@ Signature signature_of(Interpreter& py, const python::Function& function, bool i
 /// is evaluated.
 std::string head_name(Interpreter& py, const Node& node);
 
-/// The names of the kernel functions that the current frame's module defines.
+/// The names of the kernel functions that the current frame's module defines; the private ones only if it has no other.
 std::vector<std::string> kernel_names(Interpreter& py);
 
 }  // namespace tw::language

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "compiler/language/buffers.h"
 #include "compiler/language/dtype.h"
 #include "compiler/python/containers.h"
@@ -47,6 +49,27 @@ Scope scope_of(Call& c, Scope fallback) {
 Value tensor(Call& c) {
   if (!c["data"].is_none()) c.py.fail(c.role("data") + " is not supported");
   return c.py.make<TensorType>(shape_of(c, c["shape"], scope_of(c, Scope::Global)), type_argument(c));
+}
+
+Value match_buffer(Call& c) {
+  KernelState& kernel = tracer_of(c.py).current_kernel(c.callee.name);
+  const auto* handle = c["param"].as<Handle>();
+  if (!handle) c.py.mismatch(c["param"], "a T.handle parameter for " + c.role("param"));
+  if (!c["data"].is_none()) c.py.fail(c.role("data") + " is not supported");
+  if (c.integer("elem_offset", 0) != 0) c.py.fail(c.role("elem_offset") + " must be 0");
+  auto* tensor = c.py.make<BufferValue>(c.py, handle->name, type_argument(c),
+                                        shape_of(c, c["shape"], scope_of(c, Scope::Global)), Scope::Global);
+  if (c.py.truth(c["strides"])) {
+    const Value dense = tensor->attribute(c.py, "strides").value();
+    const auto number = [&](Value stride) { return c.py.to_int(stride, c.role("strides")); };
+    if (!std::ranges::equal(python::items_of(c.py, c["strides"]), python::items_of(c.py, dense), {}, number, number)) {
+      c.py.fail(c.role("strides") + " must be those of a dense row-major tensor");
+    }
+  }
+  if (!kernel.tensors.emplace(handle->name, tensor->buffer).second) {
+    c.py.fail(fmt::format("the handle '{}' is matched twice", handle->name));
+  }
+  return tensor;
 }
 
 Value empty(Call& c) {
@@ -118,6 +141,8 @@ Value allocate_variable(Call& c) {
 constexpr Builtin kNames[] = {
     {"Tensor", "shape dtype? data? scope?", tensor},
     {"Buffer", "shape dtype? data? scope?", tensor},
+    {"match_buffer", "param shape dtype? data? strides? elem_offset? scope? align? offset_factor? buffer_type?",
+     match_buffer},
     {"empty", "*shape dtype?", empty},
     {"const", "name dtype?", sizes<false>},
     {"dynamic", "name dtype?", sizes<true>},

@@ -15,6 +15,15 @@ struct TensorType final : Object {
   ir::Type type;
 };
 
+/// A `T.handle` parameter, which `T.match_buffer` makes a tensor.
+struct Handle final : Object {
+  explicit Handle(std::string name) : name(std::move(name)) {}
+
+  std::string type_name() const override { return "the handle '" + name + "'"; }
+
+  std::string name;
+};
+
 /// The names in the first argument of T.const or T.dynamic.
 std::vector<std::string> size_names(std::string_view text);
 

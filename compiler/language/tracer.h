@@ -15,15 +15,24 @@ using python::Object;
 using python::Value;
 
 struct BufferValue;
+struct Callees;
 
 /// The kernel function that is being traced.
 struct KernelState {
+  /// A private function holds launches if it is called outside one, and else device code.
+  enum class Role : uint8_t { Kernel, Launcher, Device };
+
   const python::Function* function = nullptr;
   bool is_eager = false;
+  Role role = Role::Kernel;
+  Callees* callees = nullptr;                 ///< Of the whole kernel.
+  std::vector<ir::Expr> scalars;              ///< The scalar parameters of a private function.
   std::map<std::string, ir::Buffer> tensors;  ///< The parameters declared so far.
   std::vector<BufferValue*> results;          ///< Made by T.empty.
   python::Arguments pass_configs;
-  ir::Raster raster;  ///< Of the open launch.
+  ir::Raster raster;          ///< Of the open launch.
+  int open_bindings = 0;      ///< How many T.thread_binding loops are open.
+  bool has_bindings = false;  ///< Whether there has been one.
 };
 
 /// One reading of a kernel file. It gives the statements of a traced body their meaning on the device.

@@ -33,6 +33,8 @@ struct Collector : ir::Visitor {
     } else if (const auto* gemm = stmt.as<Gemm>()) {
       for (const Region* operand : {&gemm->a, &gemm->b, &gemm->c}) note(effects.read, operand->buffer);
       note(effects.written, gemm->c.buffer);
+    } else if (const auto* invoke = stmt.as<ir::Invoke>()) {
+      effects.add({invoke->buffers, invoke->buffers});
     } else if (const auto* realize = stmt.as<BlockRealize>()) {
       for (const Region& region : realize->block.reads) note(effects.read, region.buffer);
       for (const Region& region : realize->block.writes) note(effects.written, region.buffer);

@@ -106,6 +106,12 @@ void Verifier::check(const ir::Stmt& stmt) {
     require(prefetch->condition->type == ir::kBool, "wrong type", "condition");
   } else if (const auto* realize = stmt.as<BlockRealize>()) {
     check_block(*realize);
+  } else if (const auto* layout = stmt.as<SetLayout>(); layout && layout->memory) {
+    // A layout is closed: it binds its axes, and uses nothing else.
+    Verifier closed;
+    closed.move_to(stmt.span());
+    for (const ir::Expr& axis : layout->memory->axes) closed.define(axis);
+    closed.visit(layout->memory->offset);
   } else if (const auto* align = stmt.as<AlignStorage>()) {
     require(align->bytes > 0 && align->bytes <= AlignStorage::kMostBytes && std::has_single_bit<uint64_t>(align->bytes),
             "an alignment must be a power of two, up to 1024", align->buffer->name);

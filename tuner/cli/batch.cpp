@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "compiler/serial/ir_file.h"
 #include "tuner/cli/console.h"
 #include "tuner/cli/summary.h"
 
@@ -17,6 +18,12 @@ bool names_a_kernel(std::string operand) {
   for (char& letter : operand) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   const std::string name = std::filesystem::path(operand).filename();
   return name.ends_with(".py") || name.find(".py:") != std::string::npos;
+}
+
+/// A pipe can be read only once, so it is taken for a job.
+bool holds_ir(const std::string& operand) {
+  std::error_code unreadable;
+  return std::filesystem::is_regular_file(operand, unreadable) && serial::claims_to_be_ir(*read_source_file(operand));
 }
 
 TuningResult run_plan(const Plan& plan, const runner::Device& device, const TuningOptions& options) {
@@ -32,7 +39,7 @@ std::vector<Job> jobs_of(const Flags& flags, const Target& target) {
   std::vector<Job> jobs;
   jobs.reserve(flags.operands.size());
   for (const std::string& operand : flags.operands) {
-    jobs.push_back(names_a_kernel(operand) ? Job{.kernel = operand} : read_job(operand, target));
+    jobs.push_back(names_a_kernel(operand) || holds_ir(operand) ? Job{.kernel = operand} : read_job(operand, target));
   }
   return jobs;
 }

@@ -92,7 +92,7 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
   }
   if ((takes & kEmit) != 0) {
     add_single(app, "--target", flags.target, "TARGET", "cpu or sm_XX (default: the device's)");
-    add_single(app, "--emit", flags.emit, "FORM", "tile, core, source, ptx or binary (default: source)");
+    add_single(app, "--emit", flags.emit, "FORM", "tile, core, json, source, ptx or binary (default: source)");
     add_single(app, "-o", flags.output_file, "FILE", "Write there, not to stdout");
   }
   // Every command takes these, so that a script can pass one set to all.
@@ -220,7 +220,7 @@ void require_operands(const Command& command, const std::vector<std::string>& op
 std::string help(const CLI::App& app, const Command& command) {
   std::string text = fmt::format("{}.\n\nUsage: {} [flags]\n", command.summary, usage(command));
   if ((command.takes & kKernel) != 0)
-    text += "KERNEL is FILE.py:FUNCTION, or FILE.py where the file holds one kernel.\n";
+    text += "KERNEL is FILE.py:FUNCTION, FILE.py where the file holds one kernel, or IR from --emit json.\n";
   if (&command == kCommands.data()) {
     text += "\nCommands, each with its own --help:\n";
     for (const Command& other : kCommands) text += fmt::format("  {:<32}{}\n", usage(other), other.summary);

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "compiler/language/stored_kernel.h"
 #include "compiler/source/error.h"
 #include "tuner/arguments.h"
 #include "tuner/cli/console.h"
@@ -24,7 +25,7 @@ Target target_of(const Flags& flags) {
 }
 
 void require_possible_form(const Flags& flags, const Target& target) {
-  constexpr std::array<std::string_view, 5> kForms = {"tile", "core", "source", "ptx", "binary"};
+  constexpr std::array<std::string_view, 6> kForms = {"tile", "core", "json", "source", "ptx", "binary"};
   if (std::ranges::count(kForms, flags.emit) == 0) {
     throw Error({}, fmt::format("cannot emit '{}'", flags.emit),
                 fmt::format("--emit takes {}", fmt::join(kForms, ", ")));
@@ -38,9 +39,11 @@ void require_possible_form(const Flags& flags, const Target& target) {
 }
 
 std::string emit(const Flags& flags, const language::Kernel& kernel, const Arguments& arguments, const Target& target) {
-  const CompiledKernel compiled = flags.emit == "tile" ? compile_without_passes(kernel, arguments, target)
-                                                       : compile(kernel, arguments, {.target = target});
+  const bool is_as_read = flags.emit == "tile" || flags.emit == "json";
+  const CompiledKernel compiled =
+      is_as_read ? compile_without_passes(kernel, arguments, target) : compile(kernel, arguments, {.target = target});
   say_findings(compiled.findings);
+  if (flags.emit == "json") return language::StoredKernel::text_of(compiled.traced);
   if (flags.emit == "tile" || flags.emit == "core") return to_text(compiled.core);
   if (flags.emit == "source") return compiled.source;
   const toolchain::Binary binary =

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "compiler/ir/inliner.h"
 #include "compiler/source/error.h"
 #include "runner/bench.h"
 #include "runner/tensors/fill.h"
@@ -54,7 +55,7 @@ Reply run_exec(const Flags& flags) {
   const Arguments arguments = one_config(kernel, device->info().target, flags.fixed);
   const CompiledKernel compiled = device->generate(kernel, with_pass_configs(arguments, flags.settings.pass_configs));
   say_findings(compiled.findings);
-  const ir::Function& function = compiled.traced.module.functions.front();
+  const ir::Function function = whole_program(compiled.traced.module);
   require_known_tensors(flags.inputs, function);
   require_known_tensors(flags.outputs, function);
 

@@ -8,6 +8,7 @@
 #include <random>
 #include <sstream>
 
+#include "compiler/ir/inliner.h"
 #include "compiler/python/expression.h"
 #include "runner/device.h"
 #include "runner/launch/cpu_kernel.h"
@@ -52,7 +53,7 @@ std::vector<Target> cpu_targets() {
 
 KernelRun::KernelRun(CompiledKernel kernel, unsigned seed) : kernel_(std::move(kernel)) {
   std::mt19937 random(seed);
-  for (const auto& [spec, role] : tensors::parameters_of(kernel_.traced.module.functions[0])) {
+  for (const auto& [spec, role] : tensors::parameters_of(whole_program(kernel_.traced.module))) {
     const int64_t bytes = static_cast<int64_t>(spec.bytes()) + 2 * kMarginBytes;
     std::byte* const start = memory_.emplace_back(tensor_of("uint8", {bytes})).view().data;
     std::fill_n(start, bytes, kMargin);
@@ -83,7 +84,7 @@ void KernelRun::run(const Target& target) {
   }
 }
 
-void KernelRun::interpret() { reference::Interpreter(kernel_.traced.module.functions[0], views_).run(); }
+void KernelRun::interpret() { reference::Interpreter(whole_program(kernel_.traced.module), views_).run(); }
 
 std::string difference(const Numbers& actual, const Numbers& expected, double tolerance) {
   for (size_t n = 0; n < expected.size(); ++n) {

@@ -1,0 +1,331 @@
+#include "compiler/language/thread_loops.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "compiler/ir/traverse.h"
+#include "compiler/source/error.h"
+#include "compiler/tile/effects.h"
+#include "compiler/tile/ssa.h"
+
+namespace tw::language {
+namespace {
+
+using ir::Expr;
+using ir::Scope;
+using ir::Stmt;
+
+bool is_barrier(const Stmt& stmt) { return stmt.as<ir::Marked>() && stmt.as<ir::Marked>()->mark == kBarrierMark; }
+
+/// Whether the threads of a block do it together.
+bool is_collective(const Stmt& stmt) {
+  return stmt.as<tile::Copy>() || stmt.as<tile::Fill>() || stmt.as<tile::Gemm>() || stmt.as<tile::Parallel>();
+}
+
+Stmt find_stmt(const Stmt& stmt, const std::function<bool(const Stmt&)>& test) {
+  Stmt found;
+  for_each_stmt(stmt, [&](const Stmt& part) { found = !found && test(part) ? part : found; });
+  return found;
+}
+
+bool is_local(const ir::Buffer& buffer) { return buffer->scope == Scope::Local; }
+
+/// The threads that run some code, and what each must work out again to get there.
+struct Team {
+  struct Axis {
+    std::string_view index;
+    Expr var;
+    int64_t extent;
+  };
+
+  std::vector<Axis> axes;  ///< x last, so that its threads are neighbours.
+  std::vector<Stmt> path;  ///< Lets that read no memory, and Ifs with no arms that stand for conditions.
+
+  Team under(const Expr& condition) const {
+    Team inner = *this;
+    inner.path.emplace_back(ir::If{condition}, condition->span);
+    return inner;
+  }
+};
+
+/// Statements that need no meeting among them, or one statement that holds a meeting.
+struct Stretch {
+  std::vector<Stmt> stmts;
+  bool meets = false;
+};
+
+class Splitter {
+ public:
+  Stmt run(const Stmt& loop) {
+    std::vector<Stmt> stmts;
+    const Stmt rest = rewrite_stmts(loop, [&](const Stmt& stmt) {
+      if (!stmt.as<ir::Allocate>() || is_local(stmt.as<ir::Allocate>()->buffer)) return stmt;
+      stmts.push_back(stmt);
+      return Stmt();
+    });
+    for_each_stmt(rest, [&](const Stmt& stmt) {
+      if (const auto* let = stmt.as<ir::Let>(); let && varies(let->value)) varying_.insert(let->var.get());
+      if (bound_index(stmt).empty()) return;
+      varying_.insert(bound_loop(stmt).var.get());
+      check_locals(stmt);
+    });
+    stmts.push_back(split_thread_loop({}, rest));
+    return tile::to_ssa(ir::seq(stmts));
+  }
+
+ private:
+  static void check_locals(const Stmt& loop) {
+    std::vector<ir::Buffer> outer = tile::effects_of(loop).written;
+    for_each_stmt(loop, [&](const Stmt& stmt) {
+      if (const auto* allocate = stmt.as<ir::Allocate>()) std::erase(outer, allocate->buffer);
+    });
+    if (const auto found = std::ranges::find_if(outer, is_local); found != outer.end()) {
+      throw Error(loop.span(), fmt::format("this loop's threads write '{}', which is local outside it", (*found)->name),
+                  "allocate it inside the loop");
+    }
+  }
+
+  bool varies(const Expr& expr) const {
+    return contains(expr, [&](const Expr& part) {
+      return varying_.contains(part.get()) || (part->buffer && is_local(part->buffer));
+    });
+  }
+
+  /// Whether one thread may read in a tile what another writes.
+  bool exchanges(const std::vector<ir::Buffer>& written, const tile::Effects& others) const {
+    return std::ranges::any_of(written, [&](const ir::Buffer& buffer) {
+      return buffer->scope != Scope::Global && !is_local(buffer) && !carriers_.contains(buffer) && others.reads(buffer);
+    });
+  }
+
+  /// Whether it is a loop whose trips differ among the threads.
+  bool diverges(const Stmt& stmt) const {
+    if (const auto* loop = stmt.as<ir::For>()) return varies(loop->extent) || jumps_out(loop->body);
+    if (const auto* loop = stmt.as<tile::Pipelined>()) return varies(loop->extent) || jumps_out(loop->body);
+    const auto* loop = stmt.as<ir::While>();
+    return loop != nullptr && (varies(loop->condition) || jumps_out(loop->body));
+  }
+
+  bool holds_meeting(const Stmt& stmt) const {
+    const auto must_meet = [](const Stmt& part) { return is_barrier(part) || is_collective(part); };
+    if (const Stmt meeting = find_stmt(stmt, must_meet)) {
+      if (!diverges(stmt)) return true;
+      throw Error(meeting.span(), "all threads must reach this together, but a loop around it may part them",
+                  "give that loop bounds that are the same in every thread, and no break or continue");
+    }
+    if (diverges(stmt)) return false;
+    if (find_stmt(stmt, [](const Stmt& part) { return !bound_index(part).empty(); })) return true;
+    if (!stmt.as<ir::If>() && !stmt.as<ir::For>() && !stmt.as<ir::While>() && !stmt.as<tile::Pipelined>()) return false;
+    const tile::Effects effects = tile::effects_of(stmt);
+    return exchanges(effects.written, effects);
+  }
+
+  std::vector<Stretch> stretches_of(const Stmt& body) const {
+    std::vector<Stretch> stretches;
+    tile::Effects so_far;
+    for (const Stmt& stmt : statements_of(body)) {
+      const tile::Effects effects = tile::effects_of(stmt);
+      const bool meets = holds_meeting(stmt);
+      if (meets || stretches.empty() || stretches.back().meets || exchanges(so_far.written, effects) ||
+          exchanges(effects.written, so_far)) {
+        stretches.push_back({{}, meets});
+        so_far = {};
+      }
+      stretches.back().stmts.push_back(stmt);
+      so_far.add(effects);
+    }
+    return stretches;
+  }
+
+  /// One Parallel loop. Thread loops and pipelines that are still inside become plain loops.
+  static Stmt in_parallel(const Team& team, const Stmt& code) {
+    if (!code) return {};
+    tile::Parallel parallel{.body = rewrite_stmts(code, [](const Stmt& stmt) {
+                              const auto* loop = stmt.as<tile::Pipelined>();
+                              if (loop) return Stmt(ir::For{loop->var, loop->extent, loop->body}, stmt.span());
+                              return bound_index(stmt).empty() ? stmt : Stmt(bound_loop(stmt), stmt.span());
+                            })};
+    for (auto step = team.path.rbegin(); step != team.path.rend(); ++step) {
+      const auto* branch = step->as<ir::If>();
+      parallel.body = branch ? guarded(branch->condition, parallel.body) : ir::seq({*step, parallel.body});
+    }
+    for (const Team::Axis& axis : team.axes) {
+      parallel.vars.push_back(axis.var);
+      parallel.extents.push_back(axis.extent);
+    }
+    return {std::move(parallel), code.span()};
+  }
+
+  /// Allocates a tile that holds an array of that shape for each thread, and returns the thread's place in it.
+  ir::Access carrier(const Team& team, const std::string& name, ir::Type type, std::vector<int64_t> shape,
+                     const Span& span, std::vector<Stmt>& out) {
+    // Only single elements are sure to stay in their threads' registers.
+    const Scope scope = shape.empty() ? Scope::Fragment : Scope::Shared;
+    ir::Access place;
+    for (const Team::Axis& axis : team.axes) {
+      shape.insert(shape.begin() + std::ssize(place.indices), axis.extent);
+      place.indices.push_back(axis.var);
+    }
+    place.buffer = *carriers_.insert(ir::make_buffer(name, type, shape, scope, span)).first;
+    out.emplace_back(ir::Allocate{place.buffer}, span);
+    return place;
+  }
+
+  /// `stmt` on the carriers that stand for variables and local buffers.
+  Stmt redirected(const Stmt& stmt) const {
+    return rewrite_accesses(substitute(stmt, carried_values_), [&](ir::Access access) {
+      const auto found = carried_locals_.find(access.buffer);
+      if (found == carried_locals_.end()) return access;
+      ir::Access place = found->second;
+      if (element_count(access.buffer) > 1)
+        place.indices.insert(place.indices.end(), access.indices.begin(), access.indices.end());
+      return place;
+    });
+  }
+
+  /// A stretch with no meeting. What it binds is kept for `later`, the stretches that follow.
+  void add_stretch(Team& team, const std::vector<Stmt>& stmts, const Stmt& later, std::vector<Stmt>& out) {
+    const tile::Effects later_effects = tile::effects_of(later);
+    Team next = team;
+    std::vector<Stmt> code;
+    for (const Stmt& original : stmts) {
+      const Stmt stmt = redirected(original);
+      const auto* let = later ? stmt.as<ir::Let>() : nullptr;
+      const auto* allocate = stmt.as<ir::Allocate>();
+      if (allocate && later_effects.touches(allocate->buffer)) {
+        const ir::Buffer& local = allocate->buffer;
+        const auto shape = element_count(local) > 1 ? static_shape(local) : std::vector<int64_t>();
+        carried_locals_[local] = carrier(team, local->name, local->type, shape, stmt.span(), out);
+      } else if (!let) {
+        code.push_back(stmt);
+      } else if (!varies(let->var) && is_independent(let->value, code)) {
+        out.push_back(stmt);
+      } else if (!reads_memory(let->value)) {
+        varying_.insert(let->var.get());
+        code.push_back(stmt);
+        next.path.push_back(stmt);
+      } else {
+        varying_.insert(let->var.get());
+        const auto [buffer, indices] = carrier(team, let->var->name, let->var->type, {}, stmt.span(), out);
+        code.emplace_back(ir::Store{buffer, indices, let->value}, stmt.span());
+        carried_values_[let->var.get()] = load(buffer, indices, stmt.span());
+      }
+    }
+    if (!std::ranges::all_of(code, &Stmt::as<ir::Let>)) out.push_back(in_parallel(team, ir::seq(code)));
+    team = std::move(next);
+  }
+
+  /// Whether `value` is the same in every thread, and before `code` as after it.
+  bool is_independent(const Expr& value, const std::vector<Stmt>& code) const {
+    if (varies(value) || !reads_memory(value)) return !varies(value);
+    const tile::Effects effects = tile::effects_of(ir::seq(code));
+    return !contains(value, [&](const Expr& part) { return part->buffer && effects.writes(part->buffer); });
+  }
+
+  Stmt split(Team team, const Stmt& body) {
+    const std::vector<Stretch> stretches = stretches_of(body);
+    const std::vector<Stmt> stmts = statements_of(body);
+    std::vector<Stmt> out;
+    auto later = stmts.begin();
+    for (const Stretch& stretch : stretches) {
+      later += std::ssize(stretch.stmts);
+      if (stretch.meets) {
+        out.push_back(split_meeting(team, redirected(stretch.stmts[0])));
+      } else {
+        add_stretch(team, stretch.stmts, ir::seq({later, stmts.end()}), out);
+      }
+    }
+    return ir::seq(out);
+  }
+
+  Stmt split_thread_loop(Team team, const Stmt& stmt) {
+    const std::string_view index = bound_index(stmt);
+    const ir::For& loop = bound_loop(stmt);
+    const auto place = std::ranges::lower_bound(team.axes, index, std::greater(), &Team::Axis::index);
+    if (place == team.axes.end() || place->index != index) {
+      team.axes.insert(place, {index, loop.var, loop.extent->int_value});
+      return split(std::move(team), loop.body);
+    }
+    if (loop.extent->int_value > place->extent) {
+      throw Error(stmt.span(), fmt::format("this loop over {} is longer than the one around it", index));
+    }
+    team.path.emplace_back(ir::Let{loop.var, place->var}, stmt.span());
+    return split(team.under(less(loop.var, loop.extent)), loop.body);
+  }
+
+  Stmt split_branch(const Team& team, const ir::If& branch, const Span& span) {
+    if (!varies(branch.condition)) {
+      return {ir::If{branch.condition, split(team, branch.then), split(team, branch.otherwise)}, span};
+    }
+    std::vector<Stmt> out;
+    Expr condition = branch.condition;
+    if (reads_memory(condition)) {
+      const auto [buffer, indices] = carrier(team, "condition", ir::kBool, {}, span, out);
+      out.push_back(in_parallel(team, {ir::Store{buffer, indices, condition}, span}));
+      condition = load(buffer, indices, span);
+    }
+    out.push_back(split(team.under(condition), branch.then));
+    out.push_back(split(team.under(unary(ir::Op::Not, condition)), branch.otherwise));
+    return ir::seq(out);
+  }
+
+  template <class Repeat>
+  Stmt split_loop(const Team& team, Repeat loop, const Span& span) {
+    loop.body = split(team, loop.body);
+    return {std::move(loop), span};
+  }
+
+  Stmt split_meeting(const Team& team, const Stmt& stmt) {
+    const Span& span = stmt.span();
+    if (is_barrier(stmt)) return {};
+    if (!bound_index(stmt).empty()) return split_thread_loop(team, stmt);
+    // An earlier stretch may have shown that a bound differs among the threads after all.
+    if (!holds_meeting(stmt)) return in_parallel(team, stmt);
+    if (const auto* branch = stmt.as<ir::If>()) return split_branch(team, *branch, span);
+    if (const auto* loop = stmt.as<ir::For>()) return split_loop(team, *loop, span);
+    if (const auto* loop = stmt.as<ir::While>()) return split_loop(team, *loop, span);
+    if (const auto* loop = stmt.as<tile::Pipelined>()) return split_loop(team, *loop, span);
+
+    bool differs = std::ranges::any_of(team.path, &Stmt::as<ir::If>) ||
+                   std::ranges::any_of(tile::effects_of(stmt).touched(), is_local) ||
+                   find_stmt(stmt, [](const Stmt& part) { return is_barrier(part); });
+    for_each_expr(stmt, [&](const Expr& expr) { differs = differs || varying_.contains(expr.get()); });
+    if (differs) {
+      throw Error(span, "inside T.thread_binding, a tile operation or T.Parallel must be the same in every thread",
+                  "write what one thread does as a plain loop");
+    }
+    return stmt;
+  }
+
+  std::unordered_set<const ir::ExprNode*> varying_;  ///< The variables that differ among the threads.
+  std::unordered_set<ir::Buffer> carriers_;
+  ir::Substitution carried_values_;
+  std::unordered_map<ir::Buffer, ir::Access> carried_locals_;
+};
+
+struct OutermostLoops : ir::Mutator {
+  Expr mutate(const Expr& expr) override { return expr; }
+  Stmt mutate(const Stmt& stmt) override {
+    if (is_barrier(stmt)) return {};
+    return bound_index(stmt).empty() ? Mutator::mutate(stmt) : Splitter().run(stmt);
+  }
+};
+
+}  // namespace
+
+Stmt bind_loop(std::string_view index, const ir::For& loop, const Span& span) {
+  return {ir::Marked{std::string(index), {loop, span}}, span};
+}
+
+std::string_view bound_index(const Stmt& stmt) {
+  const auto* marked = stmt.as<ir::Marked>();
+  return marked && marked->body ? std::string_view(marked->mark) : std::string_view();
+}
+
+const ir::For& bound_loop(const Stmt& stmt) { return *stmt.as<ir::Marked>()->body.as<ir::For>(); }
+
+Stmt lower_thread_loops(const Stmt& stmt) { return OutermostLoops().mutate(stmt); }
+
+}  // namespace tw::language
