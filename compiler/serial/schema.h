@@ -34,8 +34,15 @@ struct Schema {
   std::tuple<Fields...> fields;
 };
 
-template <class... Fields>
-constexpr Schema<Fields...> named(std::string_view name, Fields... fields) {
+template <class Record, class... Values>
+concept HasJust = requires(Values... values) {
+  Record{values...};
+}
+&&!requires(Values... values) { Record{values..., {}}; };
+
+template <class Record, class... Values>
+constexpr Schema<Field<Record, Values>...> named(std::string_view name, Field<Record, Values>... fields) {
+  static_assert(HasJust<Record, Values...>, "list every member, in order; a new one as optional(\"key\", &R::member)");
   return {name, {fields...}};
 }
 

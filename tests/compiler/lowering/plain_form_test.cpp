@@ -91,20 +91,22 @@ TEST_CASE("a private function of core IR is inlined at once, and one of tile IR 
 
 std::string error_in(const std::string& body, const std::string& parameters = "x: T.handle") {
   const ScratchFolder folder;
-  const std::string text = "from tvm.script import tir as T\n@T.prim_func\ndef k(" + parameters +
-                           "):\n X = T.match_buffer(x, (8,), 'int32')\n " + body + R"(
+  folder.write("callees.py", R"(import tilelang.language as T
 @T.prim_func(private=True)
 def wipe(Y: T.Tensor((8,), 'int32')): T.clear(Y)
 @T.prim_func(private=True)
 def narrow(Y: T.Tensor((4,), 'int32')): Y[0] = 0
 @T.prim_func(private=True)
-def again(Y: T.Tensor((8,), 'int32')): again(Y)
-@T.prim_func(private=True)
 def both(Y: T.Tensor((8,), 'int32'), Z: T.Tensor((8,), 'int32'), n: T.int32):
  with T.Kernel(1): Y[0] = Z[n]
-)";
+@T.prim_func
+def public(Y: T.Tensor((8,), 'int32')):
+ with T.Kernel(1): Y[0] = 0
+)");
+  const std::string text = "from tvm.script import tir as T; from callees import *\n@T.prim_func\ndef k(" + parameters +
+                           "):\n X = T.match_buffer(x, (8,), 'int32')\n " + body + "\n";
   try {
-    compile_verified(folder.write("k.py", text), "", {cpu_target(16)});
+    compile_verified(folder.write("k.py", text) + ":k", "", {cpu_target(16)});
   } catch (const Error& error) {
     return error.what();
   }
@@ -132,7 +134,9 @@ TEST_CASE("what the plain form and private functions cannot mean is refused at i
       {"Z = T.match_buffer(x, (8,), 'int32', elem_offset=4)", ":5:", "must be 0"},
       {blocks + " wipe(X)", ":5:", "with tile operations or tile loops cannot be inlined into a launch: wipe"},
       {blocks + " narrow(X)", ":5:", "the parameter 'Y' is int32 (4,), but 'X' is int32 (8,)"},
-      {blocks + " again(X)", ":11:", "again"},
+      {"@T.prim_func(private=True)\n def again(): again()\n " + blocks + " again()", ":6:", "'again' calls itself"},
+      {blocks + "\n  @T.prim_func(private=True)\n  def inner(): X[b] = 0\n  inner()", ":7:", "buffer out of scope: X"},
+      {"public(X)", ":5:", "the kernel 'public' cannot be called"},
       {"both(X, X, 0)", ":5:", "cannot be given one tensor twice"},
       {"both(X, X, X[0])", ":5:", "the argument 'n' must be static"},
   };

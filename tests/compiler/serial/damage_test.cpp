@@ -56,7 +56,7 @@ struct Sample {
 TEST_CASE_METHOD(Sample, "a region stored without its type and span gets its buffer's and its statement's") {
   Json& region = node("tile.Copy")["source"];
   REQUIRE(region.erase("type") + region.erase("span") == 2);
-  node("tile.Copy")["span"] = node("tile.Gemm")["span"];
+  node("tile.Copy")["span"] = node("tile.Fill")["span"];
   node("tile.Fill").erase("span");
   int found = 0;
   for_each_stmt(open(text()).trace({}, cpu_target(16)).module.functions[0].body, [&](const ir::Stmt& stmt) {
@@ -64,7 +64,7 @@ TEST_CASE_METHOD(Sample, "a region stored without its type and span gets its buf
     const auto* copy = stmt.as<tile::Copy>();
     if (copy == nullptr || found++ > 0) return;
     CHECK(copy->source.type() == ir::kFloat16);
-    CHECK(copy->source.span->line == 21);
+    CHECK(copy->source.span->line == 18);
     CHECK(copy->destination.span->line == 20);
   });
   CHECK(found == 2);

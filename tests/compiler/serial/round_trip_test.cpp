@@ -131,6 +131,16 @@ TEST_CASE("the node names are the released ones") {
   });
 }
 
+TEST_CASE("the manual's example is a kernel") {
+  const std::string manual = read_source_file("docs/ir.md")->text;
+  const size_t start = manual.find(R"({"format")");
+  const test::ScratchFolder folder;
+  const language::Kernel kernel(folder.write("k.json", manual.substr(start, manual.find("```", start) - start)));
+  const tensors::Tensor x = test::tensor_of("int32", {4});
+  reference::Interpreter(compile(kernel, {}, {cuda_target(80)}).traced.module.functions[0], {x.view()}).run();
+  CHECK(test::numbers_in(x.view()) == test::Numbers{0, 1, 2, 3});
+}
+
 TEST_CASE("a file of version 1 opens, and computes what its kernel does") {
   const language::TracedKernel traced =
       language::Kernel("tests/compiler/serial/version_1.json").trace({}, cpu_target(16));
