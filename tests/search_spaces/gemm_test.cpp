@@ -64,7 +64,8 @@ void check_uses_the_hardware(const std::vector<Assembled>& candidates, const std
 TEST_CASE("every unpruned candidate of the shipped GEMM assembles for sm_80 and sm_90a, to tensor-core code") {
   auto ampere = std::async(std::launch::async, assemble_shipped_space, "sm_80", 1);
   const std::vector<Assembled> hopper = assemble_shipped_space("sm_90a", 1);
-  CHECK(hopper.size() == 84);
+  // Of 72, the three tiles of 320 rows and columns or more have no room for the two rings that are 384 deep.
+  CHECK(hopper.size() == 72 - 3 * 2 * 2);
   check_uses_the_hardware(hopper, "sm_90a");
   const std::vector<Assembled> fewer = ampere.get();
   // Four stages of 128 x 64 and 64 x 256 tiles, either way round and at two unroll factors, need 192 KiB.

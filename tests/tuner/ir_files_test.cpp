@@ -42,7 +42,7 @@ TEST_CASE_METHOD(Program, "a damaged IR file is bad input for every command") {
   const std::string text = tune(fmt::format("compile {} --target cpu --emit json", kProduct)).out;
   folder.write("cut.json", text.substr(0, text.size() / 2));
   for (const std::string command : {"compile", "exec", "check", "tune"}) {
-    CHECK_THAT(tune(command + " cut.json --device reference", 2).err, HasText("cut.json:") && HasText("bad JSON"));
+    CHECK_THAT(tune(command + " cut.json --device cpu", 2).err, HasText("cut.json:") && HasText("bad JSON"));
   }
 }
 
