@@ -8,8 +8,12 @@ target_compile_definitions(tilewright_toolchain PRIVATE TILEWRIGHT_CUDA_ROOT="${
 tilewright_library(tensors runner/tensors USES tilewright_tile)
 tilewright_library(reference runner/reference USES tilewright_tensors)
 tilewright_library(check runner/check USES tilewright_reference)
+tilewright_library(emulator runner/emulator RECURSE PRIVATE fmt::fmt)
+# The stand-in for the driver, under tests/, is a shared library that holds the emulator.
+set_target_properties(tilewright_emulator PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(tilewright_emulator PRIVATE -fno-semantic-interposition)
 # These loop over every element of every tensor, which takes too long unoptimised even in a debug build.
-foreach(library tensors reference check)
+foreach(library tensors reference check emulator)
   target_compile_options(tilewright_${library} PRIVATE -O2 -ftree-vectorize)
 endforeach()
 
