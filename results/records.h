@@ -34,6 +34,9 @@ struct Problem {
 /// The basis of an answer that the kernel itself gave.
 inline constexpr std::string_view kSelfConsistent = "self-consistent";
 
+/// The reason of an outcome that is Ok in the blocks that an emulator ran; its message counts them. None is stored.
+inline constexpr std::string_view kSampled = "sampled";
+
 /// What is kept of a reference answer.
 struct Answer {
   std::string key;       ///< A hash of the kernel under the reference config, the inputs and the tolerances.

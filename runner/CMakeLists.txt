@@ -18,7 +18,7 @@ foreach(library tensors reference check emulator)
 endforeach()
 
 find_package(nlohmann_json REQUIRED)
-tilewright_library(runner runner USES tilewright_compile tilewright_check tilewright_toolchain
+tilewright_library(runner runner USES tilewright_compile tilewright_check tilewright_toolchain tilewright_emulator
                    PRIVATE nlohmann_json::nlohmann_json)
 file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cpp)
 target_sources(tilewright_runner PRIVATE ${cpu_sources})

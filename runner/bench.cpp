@@ -45,7 +45,11 @@ std::optional<std::string> find_other_tensor(const Program& program, const Probl
 Bench::Bench(const Device& device, const Problem& problem, std::optional<double> timeout_seconds)
     : problem_(problem),
       timeout_seconds_(timeout_seconds.value_or(default_timeout(device, problem))),
-      session_(device.start(*problem.memory)) {}
+      session_(device.start(*problem.memory)) {
+  std::map<size_t, tensors::TensorView> answer;
+  for (const check::AnswerTensor& output : problem.answer.outputs) answer[output.param] = output.values.view();
+  session_->allow_sampling(answer);
+}
 
 Bench::~Bench() = default;
 

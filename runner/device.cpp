@@ -8,6 +8,7 @@
 #include "compiler/source/error.h"
 #include "runner/compiling_device.h"
 #include "runner/cpu/host.h"
+#include "runner/emulator_device.h"
 #include "runner/reference_device.h"
 #include "runner/worker_process.h"
 
@@ -62,18 +63,23 @@ DeviceList list_devices(const DeviceOptions& options) {
   }
   list.devices.push_back(describe_cpu(options.threads));
   list.devices.push_back(describe_reference(options));
+  if (TILEWRIGHT_CUDA) list.emulators = describe_emulators();
   return list;
 }
 
 std::unique_ptr<Device> open_device(std::string_view name, const DeviceOptions& options) {
   if (name == "cpu") return make_compiling_device(describe_cpu(options.threads), 0, options);
   if (name == "reference") return make_reference_device(describe_reference(options), options.interruption);
+  for (const DeviceInfo& emulator : describe_emulators()) {
+    if (name == emulator.name) return make_emulator_device(emulator, options);
+  }
 
   const std::optional<size_t> ordinal = parse_ordinal(name);
   if (!ordinal && name != "cuda" && name != "auto") {
-    const std::string hint = suggest(name, {"auto", "cpu", "cuda", "reference"});
-    throw Error({}, fmt::format("unknown device '{}'", name),
-                hint.empty() ? "the devices are auto, cpu, cuda, cuda:N and reference" : hint);
+    const std::string hint = suggest(name, {"auto", "cpu", "cuda", "reference", "emulator:sm_80", "emulator:sm_90a"});
+    throw Error(
+        {}, fmt::format("unknown device '{}'", name),
+        hint.empty() ? "the devices are auto, cpu, cuda, cuda:N, reference, emulator:sm_80 and emulator:sm_90a" : hint);
   }
   try {
     return open_gpu(ordinal, options);

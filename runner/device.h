@@ -36,6 +36,7 @@ struct DeviceOptions {
   std::string worker_program = "/proc/self/exe";
   /// Run CPU kernels in this process and with no deadline, where a debugger can stop in them.
   bool in_own_process = false;
+  uint64_t seed = 0;  ///< Of the emulator's order of blocks and warps.
 };
 
 /// A candidate, ready to run on the device that built it.
@@ -44,7 +45,8 @@ struct Program {
   launch::Recipe recipe;
   std::vector<tensors::Parameter> params;
   bool uses_tf32 = false;
-  ir::Module traced;  ///< Only for the reference device, which runs this and has no binary.
+  ir::Module traced;                         ///< Only for the reference device, which runs this and has no binary.
+  std::vector<std::vector<size_t>> written;  ///< Only for the emulator: the params that each step writes.
 };
 
 /// Somewhere to run kernels. Every method may be called from many threads. To run a Program, see runner/bench.h.
@@ -71,13 +73,14 @@ class Device {
 struct DeviceList {
   std::vector<DeviceInfo> devices;  ///< Best first: the GPUs, the CPU, the reference.
   std::string gpu_note;             ///< Why there is no GPU, or why one is left out; else empty.
+  std::vector<DeviceInfo> emulators;
 };
 
 /// A worker asks the driver, so this process never loads it.
 DeviceList list_devices(const DeviceOptions& options = {});
 
-/// `name` is "auto", "cpu", "cuda", "cuda:N" or "reference"; "auto" is the first of `list_devices`.
-/// Throws Error, saying why, if there is no such device or its compiler is missing.
+/// `name` is "auto", "cpu", "cuda", "cuda:N", "reference", "emulator:sm_80" or "emulator:sm_90a"; "auto" is the first
+/// of `list_devices`. Throws Error, saying why, if there is no such device or its compiler is missing.
 std::unique_ptr<Device> open_device(std::string_view name, const DeviceOptions& options = {});
 
 /// How to launch the binary that is built from a kernel's source.

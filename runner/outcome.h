@@ -17,6 +17,9 @@ struct Outcome {
   std::vector<double> samples_us;           ///< In the order taken; empty unless it is Ok and was timed.
   std::optional<check::Mismatch> mismatch;  ///< Set if it is Wrong because an output differs from the answer.
   bool failed_assert = false;               ///< It Crashed by a device assert, whose report is the message.
+  std::string reason;                       ///< If the emulator stopped it, a few words that hold no number.
+  int64_t blocks = 0;                       ///< Of all its launches; counted only by the emulator.
+  int64_t skipped_blocks = 0;               ///< Those that a sampled run left out.
 
   bool ok() const { return status == Status::Ok; }
 };

@@ -17,12 +17,7 @@ class InterpreterSession final : public Session {
       : initial_(initial), results_(initial.params()), interruption_(interruption) {}
 
   Outcome run(const Program& program, double timeout_seconds) override {
-    results_.copy_written_from(initial_);
-    std::vector<tensors::TensorView> views = initial_.views();
-    for (size_t param = 0; param < views.size(); ++param) {
-      if (initial_.params()[param].role != tensors::Role::Input) views[param] = results_.view(param);
-    }
-
+    const std::vector<tensors::TensorView> views = results_.start_from(initial_);
     const toolchain::Deadline deadline = toolchain::deadline_in(timeout_seconds);
     const reference::Limits limits{.time = std::chrono::duration<double>(timeout_seconds),
                                    .poll = [this] { interruption_.throw_if_requested(); }};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "runner/device.h"
 #include "runner/outcome.h"
 #include "runner/shared_tensors.h"
@@ -11,6 +13,9 @@ namespace tw::runner {
 class Session {
  public:
   virtual ~Session() = default;
+
+  /// Lets a slow device run only some blocks, and take the rest of these params from the answer, which must outlive it.
+  virtual void allow_sampling(const std::map<size_t, tensors::TensorView>& /*answer*/) {}
 
   /// Runs a program once from the initial contents. It is Wrong only if it wrote where it must not.
   virtual Outcome run(const Program& program, double timeout_seconds) = 0;

@@ -95,6 +95,15 @@ void SharedTensors::copy_written_from(const SharedTensors& other) const {
   }
 }
 
+std::vector<tensors::TensorView> SharedTensors::start_from(const SharedTensors& initial) const {
+  copy_written_from(initial);
+  std::vector<tensors::TensorView> all = initial.views();
+  for (size_t param = 0; param < all.size(); ++param) {
+    if (params_[param].role != Role::Input) all[param] = view(param);
+  }
+  return all;
+}
+
 std::optional<std::string> SharedTensors::find_stray_write(size_t param, std::span<const std::byte> after) const {
   const std::span<const std::byte> before = regions_[param];
   const auto first_change = [&](size_t from, size_t to) -> std::optional<size_t> {

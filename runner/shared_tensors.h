@@ -35,6 +35,9 @@ class SharedTensors {
   /// Copies the regions of the tensors that a kernel writes.
   void copy_written_from(const SharedTensors& other) const;
 
+  /// `copy_written_from`, and the tensors for a run: the inputs of `initial`, and the others of this.
+  std::vector<tensors::TensorView> start_from(const SharedTensors& initial) const;
+
   /// `after` began as a copy of a param's region, and a kernel has run on it. Describes its first write that was to a
   /// guard zone or to an input.
   std::optional<std::string> find_stray_write(size_t param, std::span<const std::byte> after) const;

@@ -39,6 +39,7 @@ results::Outcome Referee::measure(const runner::Program& program, std::optional<
 
 results::Outcome Referee::to_record(const runner::Outcome& outcome, const runner::Program& program) const {
   results::Outcome record{.status = stored_status(outcome.status),
+                          .reason = outcome.reason,
                           .message = outcome.message,
                           .answer = answer_,
                           .toolchain = device_.toolchain_identity(),
@@ -46,6 +47,10 @@ results::Outcome Referee::to_record(const runner::Outcome& outcome, const runner
   if (!outcome.samples_us.empty()) record.rounds_us = {outcome.samples_us};
   if (outcome.status == runner::Status::Wrong) record.reason = "stray write";
   if (outcome.failed_assert) record.reason = "device assert";
+  if (outcome.ok() && outcome.skipped_blocks > 0) {
+    record.reason = results::kSampled;
+    record.message = fmt::format("{} of {} blocks", outcome.blocks - outcome.skipped_blocks, outcome.blocks);
+  }
   if (!outcome.mismatch) return record;
 
   record.reason = "output " + outcome.mismatch->tensor;

@@ -81,6 +81,15 @@ std::vector<Failures> Scoreboard::failures() const {
   return sorted;
 }
 
+Failures Scoreboard::sampled() const {
+  Failures group;
+  for (const auto& [key, built] : built_) {
+    if (built.outcome.reason != results::kSampled) continue;
+    for (const Arguments& config : built.configs) tally(group, config, built.outcome);
+  }
+  return group;
+}
+
 std::optional<int64_t> Scoreboard::dissenters() const {
   std::vector<std::string> mismatches;
   for (const auto& [key, built] : built_) {

@@ -49,6 +49,8 @@ class Scoreboard {
   std::vector<Standing> ranking() const;
   /// By status, and the commonest first.
   std::vector<Failures> failures() const;
+  /// The configs that passed in a sample of their blocks.
+  Failures sampled() const;
   /// How many configs agree with each other and not with the answer, if they are most of those that gave a result,
   /// or if the answer looks broken itself.
   std::optional<int64_t> dissenters() const;

@@ -85,7 +85,8 @@ CompiledKernel compile(const language::Kernel& kernel, const language::Arguments
       inspection.located(run_passes(compiled.traced.module, target.is_cuda() ? cuda::pass_list() : cpu::pass_list(),
                                     context, inspection.instruments(options.instruments)));
   compiled.findings = inspection.findings(compiled.traced.module);
-  Program program = (target.is_cuda() ? cuda::print : cpu::print)(compiled.core, inspection.wants_line_directives());
+  Program program = (target.is_cuda() ? cuda::print : cpu::print)(
+      compiled.core, options.line_directives || inspection.wants_line_directives());
   compiled.assertions = std::move(program.assertions);
   compiled.source = std::move(program.source);
   compiled.entries = std::move(program.entries);

@@ -17,6 +17,7 @@ struct CompileOptions {
   /// The intrinsics to choose from; null means `builtin_intrinsics()`.
   const tile::IntrinRegistry* intrinsics = nullptr;
   std::vector<passes::Instrument*> instruments;
+  bool line_directives = false;  ///< As `--debug source` gives, whatever the pass configs say.
 };
 
 /// What the pass configs asked to see.

@@ -108,8 +108,9 @@ TEST_CASE_METHOD(Program, "compile emits each form, to stdout, a file or JSON") 
 
 TEST_CASE_METHOD(Program, "devices, --help and --version need no kernel") {
   const Json devices = tune("devices --json").json().at("devices");
-  CHECK(devices.at(devices.size() - 2)["name"] == "cpu");
-  CHECK(devices.back()["name"] == "reference");
+  const size_t emulators = TILEWRIGHT_CUDA ? 2 : 0;
+  CHECK(devices.at(devices.size() - emulators - 2)["name"] == "cpu");
+  CHECK(devices.at(devices.size() - emulators - 1)["name"] == "reference");
   CHECK_THAT(tune("--help").out, HasText("Examples:") && HasText("tune exec KERNEL") && HasText("--budget N"));
   CHECK_THAT(tune("exec -h").out, HasText("--input") && !HasText("--budget"));
   CHECK_THAT(tune("--version").out, HasText("Tilewright "));

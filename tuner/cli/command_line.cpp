@@ -84,7 +84,10 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
     add_single(app, "--seconds", texts.seconds, "S", "Start no candidate after S seconds on a problem");
     add_single(app, "--strategy", flags.settings.strategy, "NAME",
                "exhaustive or random (default: exhaustive if the budget allows)");
-    add_single(app, "--seed", texts.seed, "N", "Of the random order (default: 0)");
+  }
+  if ((takes & (kSearch | kTensors)) != 0) {
+    add_single(app, "--seed", texts.seed, "N",
+               "Of the random order of configs, and of an emulator's warps (default: 0)");
   }
   if ((takes & kTensors) != 0) {
     add_repeated(app, "--input", texts.input, "NAME=FILE.npy", "A tensor's first contents");
@@ -96,7 +99,8 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
     add_single(app, "-o", flags.output_file, "FILE", "Write there, not to stdout");
   }
   // Every command takes these, so that a script can pass one set to all.
-  add_single(app, "--device", flags.device, "DEVICE", "auto, cuda[:N], cpu or reference (default: auto)");
+  add_single(app, "--device", flags.device, "DEVICE",
+             "auto, cuda[:N], cpu, reference or emulator:sm_{80,90a} (default: auto)");
   add_single(app, "--threads", texts.threads, "N", "Threads of a CPU kernel (default: all cores)");
   add_single(app, "--jobs", texts.jobs, "N", "Compilers at once (default: all cores)");
   add_single(app, "--db", texts.store, "FILE", "The store (default: $TILEWRIGHT_DB, else tilewright.db)");
@@ -125,6 +129,7 @@ void read_texts(const Texts& texts, Flags& flags) {
   if (texts.budget) settings.budget.candidates = parse_integer("--budget", *texts.budget, 1, kAny);
   if (texts.seconds) settings.budget.seconds = parse_seconds(*texts.seconds);
   if (texts.seed) settings.seed = parse_integer("--seed", *texts.seed, 0, kAny);
+  flags.device_options.seed = settings.seed.value_or(0);
   if (settings.strategy) require_strategy(*settings.strategy, {});
   if (texts.threads) flags.device_options.threads = parse_integer("--threads", *texts.threads, 1, kMaxThreads);
   flags.jobs = texts.jobs ? parse_integer("--jobs", *texts.jobs, 1, kMaxThreads) : host_cpu_target().processors;

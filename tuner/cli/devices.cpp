@@ -4,7 +4,8 @@
 namespace tw::tuner::cli {
 
 Reply run_devices(const Flags& flags) {
-  const runner::DeviceList list = runner::list_devices(flags.device_options);
+  runner::DeviceList list = runner::list_devices(flags.device_options);
+  list.devices.insert(list.devices.end(), list.emulators.begin(), list.emulators.end());
   std::string text;
   Literal::List devices;
   for (const runner::DeviceInfo& device : list.devices) {

@@ -174,6 +174,12 @@ std::string summary_text(const Plan& plan, const runner::DeviceInfo& device, con
   } else {
     text += fmt::format("Results are {}.\n", answer.basis);
   }
+  if (const Failures sampled = result.board.sampled(); sampled.count > 0) {
+    text += fmt::format(
+        "The problem is too large to emulate whole: {} of the configs ran only a sample of their blocks, such as {} "
+        "with {}.\n",
+        sampled.count, sampled.message, describe_config(sampled.example));
+  }
   text += prefixed_lines(answer.warnings, "warning: ") + words_for(result.ending).second;
   return text + fmt::format("Trials: {}\n", format_counts(result.board)) + failures_text(result.board);
 }
@@ -196,6 +202,7 @@ Literal summary_json(const Plan& plan, const runner::DeviceInfo& device, const T
                         {"best", top.empty() ? Literal() : top.front()},
                         {"counts", {counts}},
                         {"reused", {result.board.reused()}},
+                        {"sampled", {result.board.sampled().count}},
                         {"checked", text_or_null(answer.basis)},
                         {"warnings", text_or_null(answer.warnings)},
                         {"verdict", text_or_null(verdict(result))},

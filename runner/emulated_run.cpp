@@ -1,0 +1,112 @@
+#include "runner/emulated_run.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "runner/emulator/tensor_map.h"
+
+namespace tw::runner {
+namespace {
+
+using tensors::TensorView;
+
+template <class T>
+std::vector<std::byte> bytes_of(T value) {
+  const auto bytes = std::bit_cast<std::array<std::byte, sizeof(T)>>(value);
+  return {bytes.begin(), bytes.end()};
+}
+
+/// As launch::encode asks of the driver.
+std::vector<std::byte> encode(const launch::TensorMap& map, const std::byte* data) {
+  const auto size = static_cast<unsigned>(map.element_bytes);
+  emulator::TensorMapArguments arguments{.type = static_cast<int>(size / 2),
+                                         .address = reinterpret_cast<uint64_t>(data),
+                                         .shape = {map.shape.rbegin(), map.shape.rend()},
+                                         .box = {map.box.rbegin(), map.box.rend()},
+                                         .steps = std::vector<uint32_t>(map.box.size(), 1)};
+  arguments.swizzle = std::countr_zero(arguments.box.at(0) * size) - 4;
+  uint64_t stride = size;
+  for (size_t axis = 1; axis < arguments.shape.size(); ++axis)
+    arguments.strides.push_back(stride *= arguments.shape[axis - 1]);
+  return emulator::encode_tensor_map(arguments);
+}
+
+emulator::Launch launch_of(const launch::Step& step, const Program& program, const std::vector<TensorView>& tensors) {
+  emulator::Launch launch{
+      .kernel = step.symbol, .grid = {step.blocks}, .block = {step.threads}, .shared_bytes = step.memory_bytes};
+  // ptxas's figure is the largest of all entry points.
+  if (program.recipe.steps.size() == 1) launch.registers = program.binary.resources.registers;
+  for (const TensorView& tensor : tensors) launch.params.push_back(bytes_of(tensor.data));
+  for (const launch::TensorMap& map : step.tensor_maps)
+    launch.params.push_back(encode(map, tensors.at(map.param).data));
+  return launch;
+}
+
+bool may_be_sampled(size_t step, const Program& program, const std::map<size_t, TensorView>& answer) {
+  if (answer.empty() || program.written.size() != program.recipe.steps.size()) return false;
+  return std::ranges::all_of(program.written[step], [&](size_t param) {
+    const auto writes_it = [&](const std::vector<size_t>& params) { return std::ranges::count(params, param) > 0; };
+    return answer.contains(param) && std::none_of(program.written.begin() + step + 1, program.written.end(), writes_it);
+  });
+}
+
+void fill_unchanged(const TensorView& tensor, const TensorView& before, const TensorView& answer) {
+  const size_t size = tensor.spec.type.bytes();
+  constexpr size_t kRun = 256;
+  for (size_t start = 0, end = tensor.spec.bytes(); start < end; start += kRun) {
+    const size_t count = std::min(kRun, end - start);
+    const size_t step = std::memcmp(tensor.data + start, before.data + start, count) == 0 ? count : size;
+    for (size_t at = start; at < start + count; at += step) {
+      if (std::memcmp(tensor.data + at, before.data + at, step) == 0)
+        std::memcpy(tensor.data + at, answer.data + at, step);
+    }
+  }
+}
+
+}  // namespace
+
+Outcome emulate(const Program& program, const std::vector<TensorView>& tensors, const emulator::Options& options,
+                const std::map<size_t, TensorView>& answer) {
+  uint32_t failed_assert = 0;
+  std::vector<emulator::Allocation> memory = {
+      {"the record of asserts", std::as_writable_bytes(std::span(&failed_assert, 1))}};
+  for (size_t param = 0; param < tensors.size(); ++param) {
+    const tensors::TensorSpec& spec = tensors[param].spec;
+    memory.push_back(
+        {spec.name, {tensors[param].data, spec.bytes()}, program.params.at(param).role != tensors::Role::Input});
+  }
+  Outcome outcome;
+  try {
+    emulator::Module module(program.binary.ptx);
+    const std::span<std::byte> record = module.variable("tw_assert_record");
+    if (!record.empty()) std::ranges::copy(bytes_of(&failed_assert), record.begin());
+
+    for (size_t number = 0; number < program.recipe.steps.size(); ++number) {
+      const launch::Step& step = program.recipe.steps[number];
+      if (step.blocks == 0) continue;
+      emulator::Options own = options;
+      std::map<size_t, tensors::Tensor> before;
+      if (may_be_sampled(number, program, answer)) {
+        for (const size_t param : program.written[number]) {
+          tensors::copy_contents(tensors[param], before.emplace(param, tensors[param].spec).first->second.view());
+        }
+      } else {
+        own.budget.reset();
+      }
+      const int64_t skipped = step.blocks - module.run(launch_of(step, program, tensors), memory, own).blocks_run;
+      outcome.blocks += step.blocks;
+      outcome.skipped_blocks += skipped;
+      if (skipped == 0) continue;
+      for (const auto& [param, old] : before) fill_unchanged(tensors[param], old.view(), answer.at(param));
+    }
+  } catch (const emulator::Fault& fault) {
+    if (failed_assert == 0)
+      return {.status = Status::Crashed, .message = fault.what(), .reason = std::string(reason(fault.kind()))};
+    return {
+        .status = Status::Crashed, .message = program.recipe.assertions.at(failed_assert - 1), .failed_assert = true};
+  }
+  return outcome;
+}
+
+}  // namespace tw::runner
