@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "compiler/ir/probes.h"
 #include "compiler/ir/ssa.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/source/error.h"
@@ -45,7 +46,50 @@ Function apart(Function function) {
   return function;
 }
 
-Stmt body_for(const Invoke& invoke, const Function& callee, const Span& span) {
+/// Puts a call's frames around the places of its callee's code, which is traced once for all its calls.
+class CallChainer : public Mutator {
+ public:
+  explicit CallChainer(const Stmt& call)
+      : span_(call.span()), stack_(call.as<Invoke>()->stack ? call.as<Invoke>()->stack : span_) {}
+
+  Expr mutate(const Expr& expr) override {
+    if (expr->op == Op::Var || expr->op == Op::Int || expr->op == Op::Float) return expr;
+    ExprNode node = *expr.get();
+    node.args = mutate_all(node.args);
+    node.span = chained(node.span);
+    return Expr(std::make_shared<const ExprNode>(std::move(node)));
+  }
+
+  Stmt mutate(const Stmt& stmt) override {
+    if (!stmt) return stmt;
+    const Span span = chained(stmt.span());
+    if (const auto* trap = stmt.as<Trap>()) return {Trap{trap->message, counted(trap->stack, stack_)}, span};
+    const Stmt inner = stmt.mutate_parts(*this);
+    const auto* invoke = inner.as<Invoke>();
+    if (!invoke || !invoke->stack) return inner.at(span);
+    return {Invoke{invoke->callee, invoke->buffers, invoke->scalars, counted(invoke->stack, stack_)}, span};
+  }
+
+  int64_t frames_made = 0;
+
+ private:
+  Span counted(const Span& span, const Span& call) {
+    for (const Place* frame = span.get(); frame != nullptr; frame = frame->caller.get()) ++frames_made;
+    return called_from(span, call);
+  }
+
+  const Span& chained(const Span& span) {
+    const auto [entry, is_new] = spans_.try_emplace(span.get());
+    if (is_new) entry->second = counted(span, span_);
+    return entry->second;
+  }
+
+  Span span_;
+  Span stack_;
+  std::unordered_map<const Place*, Span> spans_;
+};
+
+Stmt body_for(const Invoke& invoke, const Function& callee, const Stmt& body, const Span& span) {
   std::vector<Stmt> stmts;
   Substitution constants;
   for (size_t n = 0; n < callee.scalars.size(); ++n) {
@@ -58,7 +102,7 @@ Stmt body_for(const Invoke& invoke, const Function& callee, const Span& span) {
   }
   std::unordered_map<Buffer, Buffer> buffers;
   for (size_t n = 0; n < callee.params.size(); ++n) buffers[callee.params[n]] = invoke.buffers[n];
-  stmts.push_back(substitute(replace_buffers(callee.body, buffers), constants));
+  stmts.push_back(substitute(replace_buffers(body, buffers), constants));
   return seq(stmts);
 }
 
@@ -71,10 +115,12 @@ void inline_where(Module& module, bool (*is_wanted)(const Stmt& body)) {
       const auto found = stmt.as<Invoke>() ? callees.find(stmt.as<Invoke>()->callee) : callees.end();
       if (found == callees.end()) return stmt;
       const auto& [callee, nodes] = found->second;
-      if (inlined_nodes += nodes; inlined_nodes > kMaxInlinedNodes) {
+      CallChainer chainer(stmt);
+      const Stmt chained = chainer.mutate(callee.body);
+      if (inlined_nodes += nodes + chainer.frames_made; inlined_nodes > kMaxInlinedNodes) {
         throw Error(stmt.span(), fmt::format("inlining this call would make more than {} nodes", kMaxInlinedNodes));
       }
-      return body_for(*stmt.as<Invoke>(), callee, stmt.span());
+      return body_for(*stmt.as<Invoke>(), callee, chained, stmt.span());
     });
     Measure measure;
     measure.visit(body);

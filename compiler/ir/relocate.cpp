@@ -28,7 +28,10 @@ class Relocator : public Mutator {
     if (!stmt) return stmt;
     if (stmt.as<Seq>()) return seq(stmt.mutate_parts(*this).as<Seq>()->stmts);
     const Span outer = std::exchange(here_, next_line());
-    const Stmt inner = stmt.mutate_parts(*this);
+    Stmt inner = stmt.mutate_parts(*this);
+    if (const auto* invoke = inner.as<Invoke>(); invoke && !invoke->stack) {
+      inner = {Invoke{invoke->callee, invoke->buffers, invoke->scalars, stmt.span()}, here_};
+    }
     return inner.at(std::exchange(here_, outer));
   }
 

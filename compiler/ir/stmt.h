@@ -152,6 +152,7 @@ struct Invoke {
   std::string callee;
   std::vector<Buffer> buffers;  ///< One for each of its params, with that type and shape.
   std::vector<Expr> scalars;
+  Span stack;  ///< The call's place in the kernel, for the callee's asserts, where the statement's span is another.
 
   static void parts(auto& self, auto& each) {
     each(self.buffers);

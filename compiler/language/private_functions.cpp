@@ -10,6 +10,20 @@ namespace {
 
 using Role = KernelState::Role;
 
+/// One trace serves every call, so its spans name none; inlining adds them. An error names the call at hand.
+ir::Function traced_apart(Tracer& tracer, KernelState& state) {
+  const Span call = tracer.py.here();
+  try {
+    const Interpreter::Activation activation(tracer.py, *state.function, true);
+    tracer.py.frame().caller = nullptr;
+    return trace_private_body(tracer, state);
+  } catch (const MissingArguments& missing) {
+    throw MissingArguments(called_from(missing.span(), call), missing.names());
+  } catch (const Error& error) {
+    throw_called_from(error, call);
+  }
+}
+
 const ir::Function& callee_for(Tracer& tracer, const python::Function& source, Role role) {
   Interpreter& py = tracer.py;
   Callees& callees = *tracer.kernel->callees;
@@ -19,10 +33,8 @@ const ir::Function& callee_for(Tracer& tracer, const python::Function& source, R
   if (!is_new && !entry->second) py.fail(fmt::format("the private function '{}' calls itself", source.node.text));
   if (!is_new) return *entry->second;
 
-  const Interpreter::Activation activation(py, source, true);
-  py.frame().caller = nullptr;
   KernelState state{.function = &source, .role = role, .callees = &callees};
-  ir::Function function = trace_private_body(tracer, state);
+  ir::Function function = traced_apart(tracer, state);
   for (const std::string name = function.name; ++callees.uses_of_names[function.name] > 1;) {
     function.name = fmt::format("{}_{}", name, ++callees.uses_of_names[name] - 2);
   }

@@ -89,7 +89,7 @@ TW_RECORD(ir::Launch, R::kind, field("block_vars", &R::block_vars), field("grid"
           field("thread_var", &R::thread_var), field("threads", &R::threads), field("body", &R::body),
           optional("raster", &R::raster), optional("cluster", &R::cluster), optional("resident", &R::resident));
 TW_RECORD(ir::Invoke, R::kind, field("callee", &R::callee), field("buffers", &R::buffers),
-          field("scalars", &R::scalars));
+          field("scalars", &R::scalars), optional("stack", &R::stack));
 TW_RECORD(ir::Trap, R::kind, field("message", &R::message), field("stack", &R::stack));
 TW_RECORD(ir::Print, R::kind, field("texts", &R::texts), field("values", &R::values), optional("thread", &R::thread));
 

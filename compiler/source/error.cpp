@@ -63,6 +63,13 @@ Error::Error(Span span, std::string cause, std::string hint)
       cause_(std::move(cause)),
       hint_(std::move(hint)) {}
 
+void throw_called_from(const Error& error, const Span& call) {
+  const Span span = called_from(error.span(), call);
+  if (const auto* unfit = dynamic_cast<const Unfit*>(&error))
+    throw Unfit(span, unfit->reason(), error.cause(), error.hint());
+  throw Error(span, error.cause(), error.hint());
+}
+
 std::string to_string(const Warning& warning) { return describe("warning", warning.span, warning.cause, warning.hint); }
 
 std::string suggest(std::string_view name, const std::vector<std::string>& known) {

@@ -39,6 +39,9 @@ class Unfit : public Error {
   std::string reason_;
 };
 
+/// Throws the Error or Unfit again, with the frames of `call` around its own.
+[[noreturn]] void throw_called_from(const Error& error, const Span& call);
+
 /// What may be a fault in a kernel.
 struct Warning {
   Span span;

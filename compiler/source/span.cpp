@@ -11,6 +11,16 @@
 #include "compiler/source/error.h"
 
 namespace tw {
+namespace {
+
+/// Innermost first.
+std::vector<const Place*> frames_of(const Span& span) {
+  std::vector<const Place*> frames;
+  for (const Place* frame = span.get(); frame != nullptr; frame = frame->caller.get()) frames.push_back(frame);
+  return frames;
+}
+
+}  // namespace
 
 std::string_view SourceFile::line(int number) const {
   std::string_view rest = text;
@@ -48,9 +58,18 @@ Span make_span(std::shared_ptr<const SourceFile> file, int line, int column, std
   return std::make_shared<const Place>(Place{std::move(file), line, column, std::move(function), std::move(caller)});
 }
 
+Span called_from(const Span& span, const Span& call) {
+  if (!span || !call) return span;
+  Span result = call;
+  const std::vector<const Place*> frames = frames_of(span);
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    result = make_span((*frame)->file, (*frame)->line, (*frame)->column, (*frame)->function, std::move(result));
+  }
+  return result;
+}
+
 std::string stack_text(const Span& span, size_t most_frames) {
-  std::vector<const Place*> frames;
-  for (const Place* frame = span.get(); frame != nullptr; frame = frame->caller.get()) frames.push_back(frame);
+  const std::vector<const Place*> frames = frames_of(span);
   std::string text;
   for (size_t left = frames.size(); left > 0; --left) {
     if (frames.size() > most_frames && frames.size() - left == most_frames / 2) {

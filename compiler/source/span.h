@@ -34,6 +34,9 @@ struct Place {
 Span make_span(std::shared_ptr<const SourceFile> file, int line, int column, std::string function = {},
                Span caller = {});
 
+/// `span` with the frames of `call` around its outermost one. Null stays null.
+Span called_from(const Span& span, const Span& call);
+
 /// "\n  at FILE:LINE in FUNCTION" for each frame, outermost first. Past `most_frames`, the middle ones are left out.
 std::string stack_text(const Span& span, size_t most_frames = std::string::npos);
 

@@ -293,5 +293,55 @@ TEST_CASE_METHOD(Debugging, "Debug info follows macros into files with awkward p
   if (TILEWRIGHT_CUDA) CHECK(strings_for("sm_80").find("checks.py") != std::string::npos);
 }
 
+/// The two statements stand on lines 4 and 13.
+std::string with_private_functions(const std::string& in_put, const std::string& in_fill = "pass") {
+  return fmt::format(R"(import tilelang.language as T
+@T.prim_func(private=True)
+def put(X: T.Tensor((64,), "float32"), i: T.int32):
+    {}
+    X[i] = 1.0
+@T.macro
+def twice(Y, b):
+    put(Y, b)
+    put(Y, b + 63)
+@T.prim_func(private=True)
+def fill(Y: T.Tensor((64,), "float32")):
+    with T.Kernel(2) as b:
+        {}
+        T.clear(Y[b * 32:b * 32 + 32])
+        twice(Y, b)
+@T.prim_func
+def main(Y: T.Tensor((64,), "float32")):
+    fill(Y)
+)",
+                     in_put, in_fill);
+}
+
+TEST_CASE_METHOD(Debugging, "Stacks run through private functions, and name the call at fault") {
+  const std::string outer = "\n  at k.py:18 in main\n  at k.py:15 in fill\n  at k.py:";
+  save("y.npy", {64});
+  folder.write("k.py", with_private_functions("T.device_assert(i < 64, 'past the end')"));
+  for (const std::string flags : {"cpu", "reference", "reference --debug ir"}) {
+    CHECK_THAT(tune("exec k.py --input Y=y.npy --device " + flags, 1).err,
+               HasText("past the end" + outer + "9 in twice\n  at k.py:4 in put\n"));
+  }
+  folder.write("k.py", with_private_functions("T.nothing(i)"));
+  CHECK_THAT(tune("compile k.py --target cpu", 2).err, HasText(outer + "8 in twice\n  at k.py:4 in put\n"));
+  folder.write("k.py", with_private_functions("pass", "T.print(T.alloc_shared((1,), 'int32'), warp_id=9)"));
+  CHECK_THAT(tune("compile k.py --target sm_80", 2).err, HasText("\n  at k.py:18 in main\n  at k.py:13 in fill\n"));
+}
+
+TEST_CASE_METHOD(Debugging, "--debug ir names the lines of each function of a module") {
+  save("y.npy", {64});
+  folder.write("k.py", with_private_functions("l = T.alloc_local((64,), 'int32'); l[i] = 0"));
+  const std::string err = tune("exec k.py --input Y=y.npy --device reference --debug ir", 1).err;
+  for (const auto& [part, function] : {std::pair("  fill(", "main"), {"l[i] = 0", "put"}}) {
+    CHECK_THAT(err, HasText(fmt::format("lowered.ir:{} in {}\n", line_with("dump_ir/lowered.ir", part), function)));
+  }
+  const std::string source = tune("compile k.py --target cpu --debug ir").out;
+  CHECK_THAT(source,
+             HasText(fmt::format("#line {}\n", line_with("dump_ir/lowered.ir", "= float32(1)"))) && !HasText("k.py"));
+}
+
 }  // namespace
 }  // namespace tw::tuner
