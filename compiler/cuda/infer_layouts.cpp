@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "compiler/cuda/coalesced_layout.h"
 #include "compiler/cuda/passes.h"
@@ -48,6 +49,33 @@ Use use_in(const tile::Parallel& loop, const ir::Access& access, bool stores) {
   return {access, stores, axes, ir::product(shape) == ir::product(loop.extents)};
 }
 
+/// Iteration t on thread t. A loop that is longer than the block wraps around.
+FragmentLayout bound_layout(const std::vector<int64_t>& extents, int64_t threads) {
+  FragmentLayout layout{static_cast<int>(extents.size())};
+  for (int axis = layout.rank - 1; axis >= 0; --axis) {
+    const int64_t count = std::min(extents[axis], threads);
+    layout.repeat_in_threads(axis, count);
+    layout.repeat_in_registers(axis, ir::ceil_div(extents[axis], count));
+    threads /= count;
+  }
+  return layout;
+}
+
+/// If the access is to an array of which each iteration has its own: the layout that keeps it in the iteration's
+/// thread.
+std::optional<FragmentLayout> private_array_layout(const tile::Parallel& loop, const ir::Access& access) {
+  const std::vector<int64_t> shape = static_shape(access.buffer);
+  if (shape.size() <= loop.vars.size()) return std::nullopt;
+  for (size_t axis = 0; axis < loop.vars.size(); ++axis) {
+    if (shape[axis] != loop.extents[axis] || (shape[axis] > 1 && access.indices[axis] != loop.vars[axis]))
+      return std::nullopt;
+  }
+  FragmentLayout layout = loop.layout.value();
+  const int first = std::exchange(layout.rank, static_cast<int>(shape.size()));
+  for (int axis = layout.rank - 1; axis >= first; --axis) layout.repeat_in_registers(axis, shape[axis]);
+  return layout;
+}
+
 class Inference {
  public:
   explicit Inference(const ir::Launch& launch)
@@ -64,6 +92,9 @@ class Inference {
   }
 
   Stmt run() {
+    for (Loop& loop : loops_) {
+      if (loop.parallel.is_bound) bind(loop);
+    }
     while (follow_a_fragment() || choose_freely()) {
     }
     for_each_stmt(launch_.body, [&](const Stmt& stmt) {
@@ -90,6 +121,13 @@ class Inference {
     loop.parallel.layout = layout;
     for (const Use& use : loop.uses) {
       if (const auto fitting = use.fitting(layout)) offer(use.access.buffer, *fitting);
+    }
+  }
+
+  void bind(Loop& loop) {
+    settle(loop, bound_layout(loop.parallel.extents, launch_.threads));
+    for (const Use& use : loop.uses) {
+      if (const auto layout = private_array_layout(loop.parallel, use.access)) offer(use.access.buffer, *layout);
     }
   }
 
@@ -130,6 +168,8 @@ class Inference {
     const FragmentLayout& layout = loop.layout.value();
     const FragmentLayout& held = layout_of(use.access.buffer);
     if (use.fitting(layout) == held) return true;
+    // Like a local buffer, a thread's own array takes any index.
+    if (loop.is_bound && private_array_layout(loop, use.access) == held) return true;
     if (use.stores && held.is_replicated()) return false;
 
     const Span& span = launch_.thread_var->span;

@@ -147,6 +147,7 @@ class Splitter {
                               if (loop) return Stmt(ir::For{loop->var, loop->extent, loop->body}, stmt.span());
                               return bound_index(stmt).empty() ? stmt : Stmt(bound_loop(stmt), stmt.span());
                             })};
+    parallel.is_bound = true;
     for (auto step = team.path.rbegin(); step != team.path.rend(); ++step) {
       const auto* branch = step->as<ir::If>();
       parallel.body = branch ? guarded(branch->condition, parallel.body) : ir::seq({*step, parallel.body});
@@ -161,14 +162,12 @@ class Splitter {
   /// Allocates a tile that holds an array of that shape for each thread, and returns the thread's place in it.
   ir::Access carrier(const Team& team, const std::string& name, ir::Type type, std::vector<int64_t> shape,
                      const Span& span, std::vector<Stmt>& out) {
-    // Only single elements are sure to stay in their threads' registers.
-    const Scope scope = shape.empty() ? Scope::Fragment : Scope::Shared;
     ir::Access place;
     for (const Team::Axis& axis : team.axes) {
       shape.insert(shape.begin() + std::ssize(place.indices), axis.extent);
       place.indices.push_back(axis.var);
     }
-    place.buffer = *carriers_.insert(ir::make_buffer(name, type, shape, scope, span)).first;
+    place.buffer = *carriers_.insert(ir::make_buffer(name, type, shape, Scope::Fragment, span)).first;
     out.emplace_back(ir::Allocate{place.buffer}, span);
     return place;
   }

@@ -116,7 +116,7 @@ TW_RECORD(tile::Gemm, R::kind, field("a", &R::a), field("b", &R::b), field("c", 
           field("transpose_a", &R::transpose_a), field("transpose_b", &R::transpose_b), field("policy", &R::policy),
           field("clear", &R::clear));
 TW_RECORD(tile::Parallel, R::kind, field("vars", &R::vars), field("extents", &R::extents), field("body", &R::body),
-          optional("layout", &R::layout));
+          optional("layout", &R::layout), optional("bound", &R::is_bound));
 TW_RECORD(tile::Pipelined, R::kind, field("var", &R::var), field("extent", &R::extent), field("body", &R::body),
           field("stages", &R::stages));
 TW_RECORD(tile::Prefetch, R::kind, field("condition", &R::condition), field("source", &R::source));

@@ -95,6 +95,8 @@ struct Parallel {
   std::vector<int64_t> extents;
   ir::Stmt body;
   std::optional<FragmentLayout> layout;  ///< Which thread runs which iteration, once a pass has decided.
+  /// Whether the iterations are a GPU's threads: in row-major order, iteration t runs on thread t, if there are enough.
+  bool is_bound = false;
 
   static void parts(auto& self, auto& each) {
     for (auto& var : self.vars) each.define(var);

@@ -36,9 +36,10 @@ class Printer : public ir::Printer {
     } else if (const auto* parallel = stmt.as<Parallel>()) {
       names.open_scope();
       for (const ir::Expr& var : parallel->vars) declare(var);
-      close_with(fmt::format("for {} in parallel({}){}", list(parallel->vars), fmt::join(parallel->extents, ", "),
-                             parallel->layout ? " by " + describe(*parallel->layout) : ""),
-                 parallel->body);
+      close_with(
+          fmt::format("for {} in {}({}){}", list(parallel->vars), parallel->is_bound ? "threads" : "parallel",
+                      fmt::join(parallel->extents, ", "), parallel->layout ? " by " + describe(*parallel->layout) : ""),
+          parallel->body);
     } else if (const auto* pipelined = stmt.as<Pipelined>()) {
       names.open_scope();
       close_with(fmt::format("for {} in pipelined({}, stages={})", declare(pipelined->var), text(pipelined->extent),
