@@ -24,9 +24,9 @@ std::string reason_of(const Error& error) {
   return fmt::format("{}:{}", std::filesystem::path(place.file->path).filename().string(), place.line);
 }
 
-void fail(Candidate& candidate, const Error& error) {
+void fail(Candidate& candidate, const Error& error, std::exception_ptr thrown) {
   candidate.compiled.reset();
-  candidate.error = std::make_exception_ptr(error);
+  candidate.error = std::move(thrown);
   candidate.trial.code.clear();
   candidate.trial.outcome = {.status = Status::CompileError, .reason = reason_of(error), .message = error.what()};
 }
@@ -55,14 +55,18 @@ Candidate generate_candidate(const Plan& plan, const runner::Device& device, con
     auto compiled = std::make_shared<const CompiledKernel>(device.generate(plan.kernel, arguments));
     candidate.trial.code = code_hash(*compiled);
     candidate.trial.source = compiled->traced.source;
+    candidate.findings = compiled->findings;
     candidate.compiled = std::move(compiled);
   } catch (const passes::DumpFailure&) {
     throw;
   } catch (const Unfit& unfit) {
+    candidate.findings = findings_of(unfit);
     candidate.trial.outcome = {.status = Status::Pruned, .reason = unfit.reason(), .message = unfit.what()};
   } catch (const Error& error) {
-    fail(candidate, error);
+    candidate.findings = findings_of(error);
+    fail(candidate, error, std::current_exception());
   } catch (const std::exception& fault) {
+    candidate.findings = findings_of(fault);
     candidate.trial.outcome = {.status = Status::CompileError,
                                .reason = "internal error",
                                .message = fmt::format("internal error in Tilewright: {}", fault.what())};
@@ -75,10 +79,11 @@ void require_same_tensors(Candidate& candidate, const Reference& reference) {
   const ir::Function function = whole_program(candidate.compiled->traced.module);
   const std::vector<tensors::Parameter> params = tensors::parameters_of(function);
   if (std::ranges::equal(params, reference.params, {}, &tensors::Parameter::spec, &tensors::Parameter::spec)) return;
-  fail(candidate, Error(function.span,
-                        fmt::format("this config's tensors ({}) are not those of the reference answer ({})",
-                                    signature(params), signature(reference.params)),
-                        "an argument that changes a tensor's shape or type belongs in the problem, not in the space"));
+  const Error error(function.span,
+                    fmt::format("this config's tensors ({}) are not those of the reference answer ({})",
+                                signature(params), signature(reference.params)),
+                    "an argument that changes a tensor's shape or type belongs in the problem, not in the space");
+  fail(candidate, error, std::make_exception_ptr(error));
   candidate.trial.outcome.status = Status::Pruned;
   candidate.trial.outcome.reason = "other tensors";
 }

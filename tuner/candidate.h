@@ -13,7 +13,8 @@ struct Candidate {
   Arguments config;
   std::shared_ptr<const CompiledKernel> compiled;  ///< Null if it failed; `trial.outcome` then says how.
   std::exception_ptr error;                        ///< Set if it failed with an Error that is no Unfit.
-  results::Trial trial;                            ///< As far as it is known. The outcome has no key yet.
+  Findings findings;
+  results::Trial trial;  ///< As far as it is known. The outcome has no key yet.
 };
 
 /// Whether the dumps that pass configs ask for are written. Each candidate's go to a folder of its own.

@@ -145,7 +145,7 @@ class Run {
 
   /// Settles a candidate that needs no device, and queues any other.
   void admit(Candidate candidate) {
-    if (candidate.compiled) listener_.on_generated(candidate.config, candidate.compiled->findings);
+    listener_.on_generated(candidate.config, candidate.findings);
     if (candidate.compiled && !plan_.reference) {
       plan_.reference = make_reference(plan_, candidate.config, candidate.compiled->traced);
     }

@@ -16,7 +16,7 @@ class Listener {
 
   /// Something slow that is not a trial begins, such as "making the reference answer".
   virtual void on_stage(const std::string& stage) = 0;
-  /// A config's code was generated, whether or not the store will spare it a run.
+  /// A config's code was generated or refused, whether or not the store will spare it a run.
   virtual void on_generated(const Arguments& /*config*/, const Findings& /*findings*/) {}
   /// `board` already counts this trial.
   virtual void on_trial(const Arguments& config, const results::Outcome& outcome, bool reused,

@@ -81,9 +81,8 @@ CompiledKernel compile(const language::Kernel& kernel, const language::Arguments
 
   CompiledKernel compiled{kernel.trace(own, target)};
   Inspection inspection(options.plain ? language::Arguments() : compiled.traced.pass_configs);
-  compiled.core =
-      inspection.located(run_passes(compiled.traced.module, target.is_cuda() ? cuda::pass_list() : cpu::pass_list(),
-                                    context, inspection.instruments(options.instruments)));
+  compiled.core = inspection.lowered(compiled.traced.module, target.is_cuda() ? cuda::pass_list() : cpu::pass_list(),
+                                     context, options.instruments);
   compiled.findings = inspection.findings(compiled.traced.module);
   Program program = (target.is_cuda() ? cuda::print : cpu::print)(
       compiled.core, options.line_directives || inspection.wants_line_directives());
@@ -98,8 +97,7 @@ CompiledKernel compile_without_passes(const language::Kernel& kernel, const lang
                                       const Target& target) {
   CompiledKernel compiled{trace(kernel, arguments, target)};
   Inspection inspection(compiled.traced.pass_configs);
-  compiled.core = inspection.located(
-      run_passes(compiled.traced.module, {}, {target, builtin_intrinsics()}, inspection.instruments({})));
+  compiled.core = inspection.lowered(compiled.traced.module, {}, {target, builtin_intrinsics()}, {});
   compiled.findings = inspection.findings(compiled.traced.module);
   compiled.traced.module = compiled.core;
   compiled.source = to_text(compiled.core);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct Findings {
   std::vector<passes::PassTime> pass_times;  ///< In the order of the passes.
   std::string folder;                        ///< Where IR was written; empty if none was.
 };
+
+/// What a compilation had found when a pass threw `failure`; nothing for any other exception.
+Findings findings_of(const std::exception& failure);
 
 struct CompiledKernel {
   language::TracedKernel traced;

@@ -25,7 +25,22 @@ std::filesystem::path dump_folder(const python::Arguments& configs) {
   return own.empty() ? folder : folder / own;
 }
 
+struct WithFindings {
+  Findings findings;
+};
+
+/// Is caught as a `Failure`.
+template <class Failure>
+struct Inspected : Failure, WithFindings {
+  Inspected(const Failure& failure, Findings found) : Failure(failure), WithFindings{std::move(found)} {}
+};
+
 }  // namespace
+
+Findings findings_of(const std::exception& failure) {
+  const auto* carrier = dynamic_cast<const WithFindings*>(&failure);
+  return carrier ? carrier->findings : Findings();
+}
 
 Inspection::Inspection(const python::Arguments& pass_configs)
     : folder_(dump_folder(pass_configs)),
@@ -43,6 +58,26 @@ std::vector<passes::Instrument*> Inspection::instruments(const std::vector<passe
   if (verifier_) all.push_back(&*verifier_);
   all.insert(all.end(), more.begin(), more.end());
   return all;
+}
+
+ir::Module Inspection::lowered(const ir::Module& traced, const std::vector<passes::Pass>& list,
+                               const passes::Context& context, const std::vector<passes::Instrument*>& more) {
+  const auto so_far = [&] {
+    Findings found = findings(traced);
+    if (!dump_) found.folder.clear();
+    return found;
+  };
+  try {
+    return located(run_passes(traced, list, context, instruments(more)));
+  } catch (const passes::DumpFailure&) {
+    throw;
+  } catch (const Unfit& unfit) {
+    throw Inspected(unfit, so_far());
+  } catch (const Error& error) {
+    throw Inspected(error, so_far());
+  } catch (const std::logic_error& fault) {
+    throw Inspected(fault, so_far());
+  }
 }
 
 ir::Module Inspection::located(ir::Module lowered) const {

@@ -11,18 +11,19 @@ class Inspection {
  public:
   explicit Inspection(const python::Arguments& pass_configs);
 
-  /// The instruments that were asked for, and then `more`.
-  std::vector<passes::Instrument*> instruments(const std::vector<passes::Instrument*>& more);
-
-  /// The module to generate code from: `lowered`, or under IR debug info a copy whose spans are in the file of its
-  /// text.
-  ir::Module located(ir::Module lowered) const;
+  /// Runs the passes, under the instruments that were asked for and then `more`, for the module to generate code from.
+  /// Under IR debug info its spans are in the file of its text. What a pass throws carries the findings so far.
+  ir::Module lowered(const ir::Module& traced, const std::vector<passes::Pass>& list, const passes::Context& context,
+                     const std::vector<passes::Instrument*>& more);
   bool wants_line_directives() const { return debug_info_ != "none"; }
 
   /// Once the passes have run on `traced`.
   Findings findings(const ir::Module& traced) const;
 
  private:
+  std::vector<passes::Instrument*> instruments(const std::vector<passes::Instrument*>& more);
+  ir::Module located(ir::Module lowered) const;
+
   std::filesystem::path folder_;
   std::string debug_info_;
   bool warns_;

@@ -343,5 +343,28 @@ TEST_CASE_METHOD(Debugging, "--debug ir names the lines of each function of a mo
              HasText(fmt::format("#line {}\n", line_with("dump_ir/lowered.ir", "= float32(1)"))) && !HasText("k.py"));
 }
 
+TEST_CASE_METHOD(Debugging, "A config that a pass refuses still gets its warnings, its times and its dump's folder") {
+  folder.write("long.py", R"(import tilelang.language as T
+def long(n):
+    @T.prim_func
+    def main(Y: T.Tensor((8,), "float32")):
+        with T.Kernel(1):
+            tile = T.alloc_shared((n,), "float32")
+            T.copy(Y[0], tile)
+            for i in T.unroll(min(n, 4000), explicit=n == 4000):
+                Y[i % 8] = tile[i]
+                Y[i % 8] += 1
+    return main
+)");
+  const std::string asks =
+      std::string(kDump) + " --pass-config tl.disable_out_of_bound_warning=False --pass-config tw.time_passes=True";
+  const auto all =
+      HasText("warning: this read of 'Y'") && HasText("inline_private_functions") && HasText("the IR is in");
+  CHECK_THAT(tune("compile long.py --set n=64000 --target sm_80" + asks, 2).err, all && HasText("shared memory"));
+  CHECK_THAT(tune("exec long.py --set n=4000 --device cpu" + asks, 2).err, all && HasText("unrolling this loop"));
+  CHECK_THAT(tune("check long.py --space n=8,4000 --device cpu" + asks, 1).err,
+             all && HasText("with n=4000") && HasText("over 2 configs"));
+}
+
 }  // namespace
 }  // namespace tw::tuner

@@ -11,10 +11,11 @@ namespace tw::tuner::cli {
 
 std::vector<std::string> FindingsReport::add(const Findings& findings, const std::string& config) {
   if (!findings.folder.empty()) folders_.insert(findings.folder);
-  if (!findings.pass_times.empty() && timed_++ == 0) {
-    times_ = findings.pass_times;
-  } else {
-    for (size_t n = 0; n < findings.pass_times.size(); ++n) times_.at(n).seconds += findings.pass_times[n].seconds;
+  if (!findings.pass_times.empty()) ++timed_;
+  // A config that a pass refuses has the times of the passes before it.
+  for (size_t n = 0; n < findings.pass_times.size(); ++n) {
+    if (n == times_.size()) times_.push_back({findings.pass_times[n].name});
+    times_[n].seconds += findings.pass_times[n].seconds;
   }
 
   std::vector<std::string> texts;

@@ -45,6 +45,7 @@ Reply run(const std::vector<std::string>& words) {
   } catch (const runner::Interrupted&) {
     return failure(Exit::Interrupted, "interrupted");
   } catch (const Error& error) {
+    say_findings(findings_of(error));
     return failure(Exit::BadInput, error.what());
   } catch (const results::StoreError& error) {
     return failure(Exit::BadInput, Error({}, error.what(), error.hint()).what());
@@ -53,6 +54,7 @@ Reply run(const std::vector<std::string>& words) {
   } catch (const std::runtime_error& error) {
     return failure(Exit::No, fmt::format("error: {}", error.what()));
   } catch (const std::exception& fault) {
+    say_findings(findings_of(fault));
     return failure(Exit::No, fmt::format("internal error in Tilewright: {}", fault.what()));
   }
 }
