@@ -50,7 +50,7 @@ Candidate generate_candidate(const Plan& plan, const runner::Device& device, con
   const Arguments arguments =
       dumps == Dumps::Skipped
           ? with_no_dumps(plan.arguments(config))
-          : with_pass_configs(plan.arguments(config), {{language::kDumpIrSubfolder, {dump_subfolder(plan, config)}}});
+          : with_pass_configs(plan.arguments(config), {{language::kCandidateFolder, {dump_subfolder(plan, config)}}});
   try {
     auto compiled = std::make_shared<const CompiledKernel>(device.generate(plan.kernel, arguments));
     candidate.trial.code = code_hash(*compiled);

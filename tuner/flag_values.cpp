@@ -86,6 +86,7 @@ Arguments parse_pass_configs(const std::vector<std::string>& texts) {
     const std::string word = trimmed(text.substr(start));
     const bool is_json_bool = language::takes_bool(key) && (word == "true" || word == "false");
     configs[key] = is_json_bool ? Literal{word == "true"} : literal_or_string(word);
+    if (language::takes_text(key) && !std::holds_alternative<std::string>(configs[key].value)) configs[key] = {word};
     require_valid_pass_config(key, configs[key], place_in(flag, text, 0), place_in(flag, text, start));
   }
   return configs;

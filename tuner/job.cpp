@@ -91,7 +91,9 @@ Arguments read_pass_configs(const JsonNode& node) {
   Arguments configs;
   for (const JsonNode& item : members(node)) {
     require_valid_pass_config(item.key, configs[item.key] = to_literal(item), item.key_span, item.span);
-    if (item.key == language::kDumpIrPath) configs[item.key] = {path_from_job(item)};
+    if (item.key == language::kDumpIrPath && !language::starts_at_home(text(item, item.key))) {
+      configs[item.key] = {path_from_job(item)};
+    }
   }
   return configs;
 }

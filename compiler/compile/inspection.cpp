@@ -19,10 +19,15 @@ bool always_verifies() {
 }
 
 std::filesystem::path dump_folder(const python::Arguments& configs) {
-  std::filesystem::path folder = text_of(configs, language::kDumpIrPath);
-  if (folder.empty()) folder = ".";
-  const std::string own = text_of(configs, language::kDumpIrSubfolder);
-  return own.empty() ? folder : folder / own;
+  std::string path = text_of(configs, language::kDumpIrPath);
+  // A shell leaves the tilde in `--pass-config KEY=~/x` as it is.
+  if (const char* home = std::getenv("HOME"); home != nullptr && language::starts_at_home(path))
+    path.replace(0, 1, home);
+  std::filesystem::path folder = path.empty() ? "." : path;
+  for (const char* key : {language::kDumpIrSubfolder, language::kCandidateFolder}) {
+    if (const std::string part = text_of(configs, key); !part.empty()) folder /= part;
+  }
+  return folder;
 }
 
 struct WithFindings {
@@ -62,6 +67,7 @@ std::vector<passes::Instrument*> Inspection::instruments(const std::vector<passe
 
 ir::Module Inspection::lowered(const ir::Module& traced, const std::vector<passes::Pass>& list,
                                const passes::Context& context, const std::vector<passes::Instrument*>& more) {
+  if (debug_info_ == "ir") passes::remove_dumps(folder_);
   const auto so_far = [&] {
     Findings found = findings(traced);
     if (!dump_) found.folder.clear();
@@ -82,7 +88,7 @@ ir::Module Inspection::lowered(const ir::Module& traced, const std::vector<passe
 
 ir::Module Inspection::located(ir::Module lowered) const {
   if (debug_info_ != "ir") return lowered;
-  const std::filesystem::path file = folder_ / "lowered.ir";
+  const std::filesystem::path file = folder_ / passes::kLoweredIrFile;
   const ir::Listing listing = tile::to_listing(lowered);
   passes::write_dump(file, listing.text);
   return relocate(std::move(lowered), listing, file);

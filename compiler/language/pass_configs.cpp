@@ -25,6 +25,7 @@ const std::vector<Key>& registry() {
       {kDumpIrPath, {std::string("./dump_ir")}, true},
       {kDisableOutOfBoundWarning, {true}, true},
       {kDumpIrSubfolder, {std::string()}, true},
+      {kCandidateFolder, {std::string()}, true},
       {kTimePasses, {false}, true},
       {kVerifyPasses, {false}, true},
       {kDebugInfo, {std::string("none")}, true, {"none", "source", "ir"}},
@@ -62,9 +63,10 @@ std::string describe_values(const Key& key) {
 }  // namespace
 
 void require_registered_pass_config(const std::string& key, const Span& place) {
-  if (find_key(key) != nullptr) return;
+  if (find_key(key) != nullptr && key != kCandidateFolder) return;
   std::vector<std::string> known;
   for (const Key& other : registry()) known.push_back(other.name);
+  std::erase(known, kCandidateFolder);
   std::string hint = suggest(key, known);
   if (hint.empty()) hint = fmt::format("the pass configs are {}", fmt::join(known, ", "));
   throw Error(place, fmt::format("unknown pass config '{}'", key), hint);
@@ -84,6 +86,11 @@ void require_pass_config_type(const std::string& key, const Literal& value, cons
 bool takes_bool(const std::string& key) {
   const Key* known = find_key(key);
   return known != nullptr && std::holds_alternative<bool>(known->fallback.value);
+}
+
+bool takes_text(const std::string& key) {
+  const Key* known = find_key(key);
+  return known != nullptr && std::holds_alternative<std::string>(known->fallback.value);
 }
 
 bool only_inspects(const std::string& key) {

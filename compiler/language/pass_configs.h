@@ -15,6 +15,8 @@ inline constexpr const char* kEnableDumpIr = "tl.enable_dump_ir";
 inline constexpr const char* kDumpIrPath = "tl.dump_ir_path";
 inline constexpr const char* kDisableOutOfBoundWarning = "tl.disable_out_of_bound_warning";
 inline constexpr const char* kDumpIrSubfolder = "tw.dump_ir_subfolder";
+/// Set by the tuner, and by no job or flag.
+inline constexpr const char* kCandidateFolder = "tw.candidate_folder";
 inline constexpr const char* kTimePasses = "tw.time_passes";
 inline constexpr const char* kVerifyPasses = "tw.verify_passes";
 inline constexpr const char* kDebugInfo = "tw.debug_info";
@@ -26,6 +28,10 @@ void require_registered_pass_config(const std::string& key, const Span& place);
 void require_pass_config_type(const std::string& key, const python::Literal& value, const Span& place);
 
 bool takes_bool(const std::string& key);
+bool takes_text(const std::string& key);
+
+/// Whether a dump's path starts with the `~` that stands for the home folder.
+inline bool starts_at_home(const std::string& path) { return path == "~" || path.starts_with("~/"); }
 
 /// Whether the key only asks to see into the compiler, and so leaves what a kernel does, and how fast, as it is.
 bool only_inspects(const std::string& key);

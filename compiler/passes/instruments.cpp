@@ -30,12 +30,16 @@ void write_dump(const std::filesystem::path& file, const std::string& text) {
   }
 }
 
-void DumpIr::before_passes(const ir::Module& module) {
-  // Another target's passes, or those after one that fails this time, would be taken for this dump's.
+void remove_dumps(const std::filesystem::path& folder) {
   std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(folder_, ignored)) {
-    if (is_numbered_dump(entry.path().filename())) std::filesystem::remove(entry.path(), ignored);
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename();
+    if (is_numbered_dump(name) || name == kLoweredIrFile) std::filesystem::remove(entry.path(), ignored);
   }
+}
+
+void DumpIr::before_passes(const ir::Module& module) {
+  remove_dumps(folder_);
   number_ = 0;
   after_pass("input", module);
 }

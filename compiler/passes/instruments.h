@@ -18,6 +18,12 @@ class DumpFailure : public Error {
 /// Writes a file, and makes its folder if need be. Throws DumpFailure.
 void write_dump(const std::filesystem::path& file, const std::string& text);
 
+/// The file that IR debug info points into.
+inline constexpr std::string_view kLoweredIrFile = "lowered.ir";
+
+/// Removes the IR that an earlier compilation wrote there, which would be taken for this one's.
+void remove_dumps(const std::filesystem::path& folder);
+
 /// Writes the IR to `00_input.ir`, and after each pass to `01_NAME.ir` and so on, in place of an earlier dump's files.
 class DumpIr final : public Instrument {
  public:

@@ -366,5 +366,27 @@ def long(n):
              all && HasText("with n=4000") && HasText("over 2 configs"));
 }
 
+TEST_CASE_METHOD(Debugging, "A dump's folder holds the IR of one compilation") {
+  const std::string compile = fmt::format("compile {} --target cpu", kScale);
+  tune(compile + kDump + " --debug ir");
+  CHECK((exists("dump_ir/lowered.ir") && exists("dump_ir/00_input.ir")));
+  tune(compile + kDump);
+  CHECK_FALSE(exists("dump_ir/lowered.ir"));
+  tune(compile + " --debug ir");
+  CHECK(names_in("dump_ir") == Names{"lowered.ir"});
+}
+
+TEST_CASE_METHOD(Debugging, "A dump's path may start at home or look like a number, and keeps the user's subfolder") {
+  const std::string check = fmt::format("check {} --device reference {} --pass-config ", kScale, kDump);
+  tune(check + "tl.dump_ir_path=2024 --pass-config tw.dump_ir_subfolder=12");
+  CHECK_THAT(*names_in("2024/12").begin(), HasText("scale-"));
+  folder.write("job.json", R"({"kernel": "scale.py:scale", "problems": [{"n": 8}],
+    "pass_configs": {"tl.enable_dump_ir": true, "tl.dump_ir_path": "~/of job"}})");
+  shell("export HOME=$PWD/home; \"$TUNE\" check ./job.json --device reference; \"$TUNE\" " + check +
+        "tl.dump_ir_path=~/x");
+  CHECK(names_in("home") == Names{"of job", "x"});
+  CHECK_FALSE(exists("~"));
+}
+
 }  // namespace
 }  // namespace tw::tuner
