@@ -1,7 +1,7 @@
 #include <unordered_map>
 
 #include "compiler/cpu/passes.h"
-#include "compiler/passes/elementwise.h"
+#include "compiler/tile/elementwise.h"
 
 namespace tw::cpu {
 namespace {
@@ -33,7 +33,7 @@ class Widener : public ir::Mutator {
     const auto* gemm = stmt.as<tile::Gemm>();
     if (gemm == nullptr || !is_narrow_tile(gemm->c.buffer)) return result;
     const tile::Region& sums = result.as<tile::Gemm>()->c;
-    return ir::seq({result, passes::store_loop(sums, span, [&](const std::vector<ir::Expr>& offsets) {
+    return ir::seq({result, tile::store_loop(sums, span, [&](const std::vector<ir::Expr>& offsets) {
                       const ir::Expr sum = load(sums.buffer, element_at(sums, long_axes(sums), offsets), span);
                       return cast(ir::kFloat32, cast(gemm->c.buffer->type, sum));
                     })});

@@ -5,10 +5,10 @@
 #include "compiler/cuda/passes.h"
 #include "compiler/ir/integer.h"
 #include "compiler/ir/traverse.h"
-#include "compiler/passes/elementwise.h"
 #include "compiler/passes/layouts.h"
 #include "compiler/tile/analyzer.h"
 #include "compiler/tile/effects.h"
+#include "compiler/tile/elementwise.h"
 
 namespace tw::cuda {
 namespace {
@@ -235,7 +235,7 @@ class Inference {
   /// Copies between a fragment and its twin, in the fragment's own layout.
   Stmt transfer(const ir::Buffer& from, const ir::Buffer& to, const ir::Buffer& fragment, const Span& span) const {
     const tile::Region region = tile::whole(to, span);
-    tile::Parallel loop = *passes::copy_loop({tile::whole(from, span), region}, span).as<tile::Parallel>();
+    tile::Parallel loop = *tile::copy_loop({tile::whole(from, span), region}, span).as<tile::Parallel>();
     std::vector<int> axes = long_axes(region);
     axes.resize(loop.vars.size(), -1);
     loop.layout = layout_of(fragment).project(axes);

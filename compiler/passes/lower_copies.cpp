@@ -1,16 +1,9 @@
 #include "compiler/ir/traverse.h"
-#include "compiler/passes/elementwise.h"
 #include "compiler/passes/passes.h"
+#include "compiler/tile/elementwise.h"
 
 namespace tw::passes {
 namespace {
-
-ir::Stmt fill_loop(const tile::Region& region, const ir::Expr& value, const Span& span) {
-  if (!reads_memory(value)) return store_loop(region, span, [&](const auto& /*offsets*/) { return value; });
-  // The value may be read from the region itself.
-  const ir::Expr snapshot = ir::variable("value", value->type, span);
-  return ir::seq({{ir::Let{snapshot, value}, span}, fill_loop(region, snapshot, span)});
-}
 
 ir::Stmt lower(const ir::Stmt& stmt) {
   const Span& span = stmt.span();

@@ -1,6 +1,8 @@
-#include "compiler/passes/elementwise.h"
+#include "compiler/tile/elementwise.h"
 
-namespace tw::passes {
+#include "compiler/ir/traverse.h"
+
+namespace tw::tile {
 namespace {
 
 /// Whether a tile has this element. Tensors get their guards in a later pass, with all their other accesses.
@@ -10,10 +12,10 @@ ir::Expr is_inside(const ir::Buffer& buffer, const std::vector<ir::Expr>& indice
 
 }  // namespace
 
-ir::Stmt store_loop(const tile::Region& destination, const Span& span,
+ir::Stmt store_loop(const Region& destination, const Span& span,
                     const std::function<ir::Expr(const std::vector<ir::Expr>&)>& value) {
   const std::vector<int> axes = long_axes(destination);
-  tile::Parallel loop;
+  Parallel loop;
   for (const int axis : axes) {
     loop.vars.push_back(ir::variable(std::string(1, "ijlmn"[loop.vars.size() % 5]), ir::kInt32, span));
     loop.extents.push_back(destination.extents[axis]);
@@ -31,7 +33,7 @@ ir::Stmt store_loop(const tile::Region& destination, const Span& span,
   return {std::move(loop), span};
 }
 
-ir::Stmt copy_loop(const tile::Copy& copy, const Span& span) {
+ir::Stmt copy_loop(const Copy& copy, const Span& span) {
   return store_loop(copy.destination, span, [&](const std::vector<ir::Expr>& offsets) {
     const ir::Buffer& source = copy.source.buffer;
     const std::vector<ir::Expr> indices = element_at(copy.source, long_axes(copy.source), offsets);
@@ -41,4 +43,11 @@ ir::Stmt copy_loop(const tile::Copy& copy, const Span& span) {
   });
 }
 
-}  // namespace tw::passes
+ir::Stmt fill_loop(const Region& region, const ir::Expr& value, const Span& span) {
+  if (!reads_memory(value)) return store_loop(region, span, [&](const auto& /*offsets*/) { return value; });
+  // The value may be read from the region itself.
+  const ir::Expr snapshot = ir::variable("value", value->type, span);
+  return ir::seq({{ir::Let{snapshot, value}, span}, fill_loop(region, snapshot, span)});
+}
+
+}  // namespace tw::tile

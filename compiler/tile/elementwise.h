@@ -4,14 +4,17 @@
 
 #include "compiler/tile/operations.h"
 
-namespace tw::passes {
+namespace tw::tile {
 
 /// The Parallel loop that does a copy.
-ir::Stmt copy_loop(const tile::Copy& copy, const Span& span);
+ir::Stmt copy_loop(const Copy& copy, const Span& span);
+
+/// The same for a fill.
+ir::Stmt fill_loop(const Region& region, const ir::Expr& value, const Span& span);
 
 /// A Parallel loop over a region's long axes, or one iteration if it has none, that stores what `value` gives for the
 /// offsets along those axes.
-ir::Stmt store_loop(const tile::Region& destination, const Span& span,
+ir::Stmt store_loop(const Region& destination, const Span& span,
                     const std::function<ir::Expr(const std::vector<ir::Expr>& offsets)>& value);
 
-}  // namespace tw::passes
+}  // namespace tw::tile
