@@ -10,6 +10,8 @@
 
 #include "compiler/emit/line_directives.h"
 #include "compiler/ir/inliner.h"
+#include "compiler/ir/probes.h"
+#include "compiler/ir/traverse.h"
 #include "compiler/source/error.h"
 #include "tuner/json.h"
 #include "tuner/pass_configs.h"
@@ -57,6 +59,15 @@ std::string code_hash(const CompiledKernel& compiled) {
   for (const tensors::Parameter& param : tensors::parameters_of(whole_program(compiled.traced.module))) {
     parts.push_back(fmt::format("{} {} {}", param.spec.name, type_and_shape(param.spec), static_cast<int>(param.role)));
   }
+  return hash_of(parts);
+}
+
+std::string places_hash(const CompiledKernel& compiled) {
+  std::vector<std::string> parts;
+  for_each_stmt(whole_program(compiled.traced.module).body, [&](const ir::Stmt& stmt) {
+    const auto* trap = stmt.as<ir::Trap>();
+    parts.push_back(trap ? report_of(*trap) : stack_text(stmt.span()));
+  });
   return hash_of(parts);
 }
 

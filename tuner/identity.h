@@ -18,6 +18,9 @@ std::string hash_of(const std::vector<std::string>& parts);
 /// Of the generated source, its asserts' messages, its launch recipe and its tensors. No path or line number counts.
 std::string code_hash(const CompiledKernel& compiled);
 
+/// Of the places in the kernel that a failed run's message may name.
+std::string places_hash(const CompiledKernel& compiled);
+
 /// Of the inputs, the expected outputs and the tolerances. Files count by their contents. Throws Error.
 std::string data_hash(const runner::ProblemOptions& data);
 

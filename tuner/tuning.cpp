@@ -5,6 +5,7 @@
 #include <deque>
 #include <limits>
 #include <set>
+#include <utility>
 
 #include "tuner/candidate.h"
 #include "tuner/identity.h"
@@ -163,7 +164,8 @@ class Run {
     }
     outcome.key = hash_of({setting_, candidate.trial.code});
     const auto same_code = [&](const Queued& other) { return other.candidate.trial.outcome.key == outcome.key; };
-    if (board_.find(outcome.key) != nullptr || std::ranges::any_of(queue_, same_code)) {
+    if (board_.find(outcome.key) != nullptr || stopped_.contains(outcome.key) ||
+        std::ranges::any_of(queue_, same_code)) {
       queue_.push_back({std::move(candidate), {}, {}});
       return;
     }
@@ -185,21 +187,36 @@ class Run {
     return pool_.submit([this, compiled = candidate.compiled] { return device_.build(*compiled); });
   }
 
+  /// The message of a run that stopped may name lines, so it is shared only where those are the same as well.
+  static std::string key_if_stopped(const Candidate& candidate) {
+    return hash_of({candidate.trial.outcome.key, places_hash(*candidate.compiled)});
+  }
+
+  const Outcome* outcome_of_twin(const Candidate& candidate) const {
+    const Outcome* outcome = board_.find(candidate.trial.outcome.key);
+    return outcome ? outcome : board_.find(key_if_stopped(candidate));
+  }
+
   void run(Queued queued) {
-    Outcome& outcome = queued.candidate.trial.outcome;
-    const std::string key = outcome.key;
-    if (!queued.program.valid()) {
-      outcome = *board_.find(key);
-    } else {
-      outcome = judge(queued);
-      outcome.key = key;
-      if (queued.stored && outcome.status == Status::Ok) {
-        outcome.rounds_us = queued.stored->rounds_us;
-      } else {
-        measured_.insert(key);
-      }
+    Candidate& candidate = queued.candidate;
+    const Outcome* shared = queued.program.valid() ? nullptr : outcome_of_twin(candidate);
+    candidate.trial.outcome = shared ? *shared : own_outcome(queued);
+    settle(candidate, !measured_.contains(candidate.trial.outcome.key));
+  }
+
+  Outcome own_outcome(Queued& queued) {
+    if (!queued.program.valid()) queued.program = start_build(queued.candidate);
+    Outcome outcome = judge(queued);
+    outcome.key = queued.candidate.trial.outcome.key;
+    if (outcome.status == Status::Crashed || outcome.status == Status::Timeout) {
+      stopped_.insert(std::exchange(outcome.key, key_if_stopped(queued.candidate)));
     }
-    settle(queued.candidate, !measured_.contains(key));
+    if (queued.stored && outcome.status == Status::Ok) {
+      outcome.rounds_us = queued.stored->rounds_us;
+    } else {
+      measured_.insert(outcome.key);
+    }
+    return outcome;
   }
 
   Outcome judge(Queued& queued) {
@@ -301,6 +318,7 @@ class Run {
   std::deque<Queued> queue_;
   std::optional<Referee> referee_;
   std::set<std::string> measured_;  ///< The keys of the outcomes that this run made.
+  std::set<std::string> stopped_;   ///< The keys of the code that has crashed or timed out, under some places.
   Scoreboard board_;
   TaskPool pool_;  // Last: its tasks use the other members.
 };

@@ -388,5 +388,26 @@ TEST_CASE_METHOD(Debugging, "A dump's path may start at home or look like a numb
   CHECK_FALSE(exists("~"));
 }
 
+TEST_CASE_METHOD(Debugging, "Configs with the same code each store the stack of their own assert") {
+  folder.write("twin.py", R"(import tilelang.language as T
+def twin(mode=0, spare=0):
+    @T.prim_func
+    def main(Y: T.Tensor((2,), "int32")):
+        with T.Kernel(2) as b:
+            if mode == 1:
+                T.device_assert(b < 1, "too far")
+            elif mode > 1:
+                T.device_assert(b < 1, "too far", no_stack_info=mode == 3)
+            Y[b] = 1
+    return main
+)");
+  tune("twin.py --space spare=0,1 --space mode=0,1,2,3 --device cpu --jobs 1");
+  const std::string failed = "Device assert failed: too far";
+  CHECK(stored("SELECT count(*) || ' ' || message FROM trials JOIN outcomes ON outcomes.id = outcome "
+               "WHERE status = 'crashed' GROUP BY outcome ORDER BY min(config)") ==
+        std::vector{"2 " + failed + "\n  at twin.py:7 in main", "2 " + failed + "\n  at twin.py:9 in main",
+                    "2 " + failed});
+}
+
 }  // namespace
 }  // namespace tw::tuner
