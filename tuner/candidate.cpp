@@ -6,23 +6,26 @@
 #include <filesystem>
 
 #include "compiler/ir/inliner.h"
+#include "compiler/ir/probes.h"
+#include "compiler/ir/traverse.h"
 #include "compiler/source/error.h"
 #include "tuner/arguments.h"
 #include "tuner/identity.h"
 #include "tuner/json.h"
 #include "tuner/pass_configs.h"
+#include "tuner/referee.h"
 
 namespace tw::tuner {
 namespace {
 
 using results::Status;
 
-/// Errors at one line of the kernel are one cause, whatever numbers their messages hold.
-std::string reason_of(const Error& error) {
-  if (!error.span()) return "error";
-  const Place& place = *error.span();
+/// Failures at one line of the kernel are one cause, whatever numbers their messages hold.
+std::string line_of(const Place& place) {
   return fmt::format("{}:{}", std::filesystem::path(place.file->path).filename().string(), place.line);
 }
+
+std::string reason_of(const Error& error) { return error.span() ? line_of(*error.span()) : "error"; }
 
 void fail(Candidate& candidate, const Error& error, std::exception_ptr thrown) {
   candidate.compiled.reset();
@@ -72,6 +75,15 @@ Candidate generate_candidate(const Plan& plan, const runner::Device& device, con
                                .message = fmt::format("internal error in Tilewright: {}", fault.what())};
   }
   return candidate;
+}
+
+std::string assert_reason(const Candidate& candidate, const std::string& report) {
+  Span place;
+  for_each_stmt(whole_program(candidate.compiled->traced.module).body, [&](const ir::Stmt& stmt) {
+    const auto* trap = stmt.as<ir::Trap>();
+    if (!place && trap && report_of(*trap) == report) place = trap->stack ? trap->stack : stmt.span();
+  });
+  return place ? fmt::format("{} at {}", kDeviceAssert, line_of(*place)) : kDeviceAssert;
 }
 
 void require_same_tensors(Candidate& candidate, const Reference& reference) {

@@ -25,6 +25,9 @@ enum class Dumps { Written, Skipped };
 Candidate generate_candidate(const Plan& plan, const runner::Device& device, const Arguments& config,
                              Dumps dumps = Dumps::Written);
 
+/// The reason of a trial that failed the assert with this report, such as "device assert at gemm.py:12".
+std::string assert_reason(const Candidate& candidate, const std::string& report);
+
 /// Fails a candidate whose tensors are not those of the answer.
 void require_same_tensors(Candidate& candidate, const Reference& reference);
 

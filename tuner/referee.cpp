@@ -46,7 +46,7 @@ results::Outcome Referee::to_record(const runner::Outcome& outcome, const runner
                           .timing = device_.info().timing_method};
   if (!outcome.samples_us.empty()) record.rounds_us = {outcome.samples_us};
   if (outcome.status == runner::Status::Wrong) record.reason = "stray write";
-  if (outcome.failed_assert) record.reason = "device assert";
+  if (outcome.failed_assert) record.reason = kDeviceAssert;
   if (outcome.ok() && outcome.skipped_blocks > 0) {
     record.reason = results::kSampled;
     record.message = fmt::format("{} of {} blocks", outcome.blocks - outcome.skipped_blocks, outcome.blocks);

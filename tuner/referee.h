@@ -8,6 +8,9 @@
 
 namespace tw::tuner {
 
+/// The reason that a referee gives for a failed assert.
+inline constexpr const char* kDeviceAssert = "device assert";
+
 /// Holds a problem's tensors and answer, runs programs against them, and words what happened for the store.
 class Referee {
  public:

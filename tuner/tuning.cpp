@@ -208,6 +208,7 @@ class Run {
     if (!queued.program.valid()) queued.program = start_build(queued.candidate);
     Outcome outcome = judge(queued);
     outcome.key = queued.candidate.trial.outcome.key;
+    if (outcome.reason == kDeviceAssert) outcome.reason = assert_reason(queued.candidate, outcome.message);
     if (outcome.status == Status::Crashed || outcome.status == Status::Timeout) {
       stopped_.insert(std::exchange(outcome.key, key_if_stopped(queued.candidate)));
     }

@@ -188,7 +188,7 @@ TEST_CASE_METHOD(Debugging,
   const std::string flags = ":picky --space block=32,8 --space spare=0,1 --device cpu --json";
   const auto messages = [&] {
     return stored(
-        "SELECT message FROM trials JOIN outcomes ON outcomes.id = outcome WHERE reason = 'device assert' "
+        "SELECT message FROM trials JOIN outcomes ON outcomes.id = outcome WHERE reason LIKE 'device assert %' "
         "ORDER BY config");
   };
   const auto reports = [](const std::string& file, int shift) {
@@ -407,6 +407,24 @@ def twin(mode=0, spare=0):
                "WHERE status = 'crashed' GROUP BY outcome ORDER BY min(config)") ==
         std::vector{"2 " + failed + "\n  at twin.py:7 in main", "2 " + failed + "\n  at twin.py:9 in main",
                     "2 " + failed});
+}
+
+TEST_CASE_METHOD(Debugging, "Failed asserts are grouped by their line") {
+  folder.write("two.py", R"(import tilelang.language as T
+def two(w=0):
+    @T.prim_func
+    def main(Y: T.Tensor((2,), "int32")):
+        with T.Kernel(2) as b:
+            T.device_assert(b + w != 3, f"three by {w}")
+            T.device_assert(b + w != 9, "nine", no_stack_info=True)
+            Y[b] = 1
+    return main
+)");
+  const std::string device = GENERATE("cpu", "reference");
+  const Finished run = tune("check two.py --space w=0,2,3,8 --json --device " + device, 1);
+  CHECK_THAT(run.err,
+             HasText("2 crashed (device assert at two.py:6)") && HasText("1 crashed (device assert at two.py:7)"));
+  CHECK(run.result()["failures"].size() == 2);
 }
 
 }  // namespace
