@@ -69,15 +69,14 @@ std::optional<Reference> try_reference(const Plan& plan, const Target& target, c
 }
 
 std::optional<Reference> find_reference(const Plan& plan, const Target& target, runner::Interruption interruption) {
-  Proposals in_order(plan, "exhaustive", kRejectionsInPlanning);
-  std::optional<Arguments> config = in_order.next();
-  if (!config) return std::nullopt;
-  std::optional<Reference> reference = try_reference(plan, target, without_defaults(*config, plan.kernel, target));
-  for (int attempt = 0; !reference && config && attempt < kReferenceAttempts; ++attempt) {
-    interruption.throw_if_requested();
-    reference = try_reference(plan, target, *config);
-    if (!reference) config = in_order.next();
-  }
+  const std::optional<Arguments> first = Proposals(plan, "exhaustive", kRejectionsInPlanning).next();
+  if (!first) return std::nullopt;
+  std::optional<Reference> reference = try_reference(plan, target, without_defaults(*first, plan.kernel, target));
+  if (reference) return reference;
+  offer_references(plan, target, interruption, [&](const Reference& offered) {
+    reference = offered;
+    return true;
+  });
   return reference;
 }
 
@@ -127,6 +126,17 @@ std::vector<Plan> make_plans(const Job& job, const runner::Device& device, runne
     plans.push_back(std::move(plan));
   }
   return plans;
+}
+
+void offer_references(const Plan& plan, const Target& target, runner::Interruption interruption,
+                      const std::function<bool(const Reference&)>& accept) {
+  Proposals in_order(plan, "exhaustive", kRejectionsInPlanning);
+  for (int attempt = 0; attempt < kReferenceAttempts; ++attempt) {
+    interruption.throw_if_requested();
+    const std::optional<Arguments> config = in_order.next();
+    if (!config) return;
+    if (const auto reference = try_reference(plan, target, *config); reference && accept(*reference)) return;
+  }
 }
 
 Reference make_reference(const Plan& plan, const Arguments& config, const language::TracedKernel& traced) {

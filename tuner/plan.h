@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +36,10 @@ struct Plan {
 /// A plan for each problem. Nothing is built or run. Throws Error for bad input, which includes an Error that leaves
 /// no config to run: in a large space, that is judged from a sample.
 std::vector<Plan> make_plans(const Job& job, const runner::Device& device, runner::Interruption interruption = {});
+
+/// Offers the first few configs that the rules and the kernel accept, in order, until `accept` takes one.
+void offer_references(const Plan& plan, const Target& target, runner::Interruption interruption,
+                      const std::function<bool(const Reference&)>& accept);
 
 Reference make_reference(const Plan& plan, const Arguments& config, const language::TracedKernel& traced);
 

@@ -221,11 +221,13 @@ class Run {
   }
 
   Outcome judge(Queued& queued) {
-    Referee& judge = referee();
+    if (const auto report = require_referee(queued.candidate)) {
+      return {.status = Status::Crashed, .reason = kDeviceAssert, .message = *report};
+    }
     if (shares_cores_) pool_.wait_until_idle();
     try {
       const runner::Program program = queued.program.get();
-      return options_.timed && !queued.stored ? judge.measure(program, board_.best_us()) : judge.check(program);
+      return options_.timed && !queued.stored ? referee_->measure(program, board_.best_us()) : referee_->check(program);
     } catch (const runner::BuildFailure& failure) {
       return {.status = Status::CompileError,
               .reason = "toolchain",
@@ -234,14 +236,29 @@ class Run {
     }
   }
 
-  /// Made when first needed: a run that reuses every trial makes no answer.
-  Referee& referee() {
-    if (!referee_) {
-      const Arguments& config = plan_.reference->config;
-      listener_.on_stage("making the reference answer with " + (config.empty() ? "the defaults" : describe(config)));
-      referee_.emplace(plan_, *plan_.reference, device_, options_.device);
+  /// Makes the answer with that config, or returns the report of the assert that keeps the interpreter from doing so.
+  std::optional<std::string> try_referee(const Reference& reference) {
+    const Arguments& config = reference.config;
+    listener_.on_stage("making the reference answer with " + (config.empty() ? "the defaults" : describe(config)));
+    try {
+      referee_.emplace(plan_, reference, device_, options_.device);
+    } catch (const reference::AssertStop& stop) {
+      unanswered_.insert(reference.answer);
+      return report_of(stop.trap);
     }
-    return *referee_;
+    plan_.reference = reference;
+    return std::nullopt;
+  }
+
+  /// Made when first needed: a run that reuses every trial makes no answer. Past a config that an assert stops, the
+  /// space's are tried in order, and at last each candidate's own; what stops that one is returned.
+  std::optional<std::string> require_referee(const Candidate& candidate) {
+    if (!referee_ && unanswered_.empty() && try_referee(*plan_.reference)) {
+      offer_references(plan_, device_.info().target, options_.device.interruption, [&](const Reference& other) {
+        return other.params == plan_.reference->params && !unanswered_.contains(other.answer) && !try_referee(other);
+      });
+    }
+    return referee_ ? std::nullopt : try_referee(make_reference(plan_, candidate.config, candidate.compiled->traced));
   }
 
   void record(const results::Trial& trial) {
@@ -284,16 +301,17 @@ class Run {
     pool_.wait_until_idle();
     try {
       for (int round = 0; round < kRoundsInAFinal && !past(1); ++round) {
-        for (auto& [candidate, program] : field) time_again(candidate.trial, program.get());
+        for (auto& [candidate, program] : field) time_again(candidate, program.get());
       }
     } catch (const runner::BuildFailure& failure) {
       listener_.on_stage(std::string("keeping the first times, as the toolchain failed: ") + failure.what());
     }
   }
 
-  void time_again(results::Trial& trial, const runner::Program& program) {
-    if (trial.outcome.status != Status::Ok) return;
-    Outcome again = referee().measure(program, std::nullopt);
+  void time_again(Candidate& candidate, const runner::Program& program) {
+    results::Trial& trial = candidate.trial;
+    if (trial.outcome.status != Status::Ok || require_referee(candidate)) return;
+    Outcome again = referee_->measure(program, std::nullopt);
     again.key = trial.outcome.key;
     if (again.status == Status::Ok) {
       again.rounds_us.insert(again.rounds_us.begin(), trial.outcome.rounds_us.begin(), trial.outcome.rounds_us.end());
@@ -318,8 +336,9 @@ class Run {
   int64_t pruned_in_a_row_ = 0;
   std::deque<Queued> queue_;
   std::optional<Referee> referee_;
-  std::set<std::string> measured_;  ///< The keys of the outcomes that this run made.
-  std::set<std::string> stopped_;   ///< The keys of the code that has crashed or timed out, under some places.
+  std::set<std::string> unanswered_;  ///< The hashes of the answers that an assert has stopped.
+  std::set<std::string> measured_;    ///< The keys of the outcomes that this run made.
+  std::set<std::string> stopped_;     ///< The keys of the code that has crashed or timed out, under some places.
   Scoreboard board_;
   TaskPool pool_;  // Last: its tasks use the other members.
 };

@@ -43,7 +43,7 @@ void Interpreter::run_block(size_t launch, int64_t block) {
     state_->executor.run_block(state_->program.launches.at(launch), block);
   } catch (const Error&) {
     // A fault after an assert that was passed over is what the assert was there to prevent.
-    if (const auto& trap = failed_assert()) throw Error(trap->stack, ir::report_of({trap->message}));
+    if (const auto& trap = failed_assert()) throw AssertStop(*trap);
     throw;
   }
 }

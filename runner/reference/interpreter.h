@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/ir/probes.h"
+#include "compiler/source/error.h"
 #include "runner/tensors/tensor.h"
 
 namespace tw::reference {
@@ -33,6 +34,14 @@ struct Options {
   bool passes_asserts = false;
   /// Takes each line of T.print, if set.
   std::function<void(const std::string&)> print;
+};
+
+/// A run has ended at this assert, or at a fault that came after it.
+struct AssertStop : Error {
+  explicit AssertStop(ir::Trap failed)
+      : Error(failed.stack, ir::report_of({failed.message})), trap(std::move(failed)) {}
+
+  ir::Trap trap;
 };
 
 /// Runs a kernel in the tile dialect as the front end made it, block by block on the calling thread.

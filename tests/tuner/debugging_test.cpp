@@ -208,17 +208,31 @@ TEST_CASE_METHOD(Debugging,
   CHECK(messages() == reports("moved.py", 1));
 }
 
-TEST_CASE_METHOD(Debugging, "Where the answer cannot be made past a failed assert, the error is that assert") {
+TEST_CASE_METHOD(Debugging, "Where the answer cannot be made past a failed assert, it comes from the next config") {
   folder.write("far.py", R"(import tilelang.language as T
-@T.prim_func
-def far(Y: T.Tensor((8,), "float32")):
-    with T.Kernel(8) as b:
-        tile = T.alloc_shared((4,), "float32")
-        T.device_assert(b < 4, "outside the tile")
-        Y[b] = tile[b]
+def far(n=4):
+    @T.prim_func
+    def main(Y: T.Tensor((8,), "float32")):
+        with T.Kernel(8) as b:
+            tile = T.alloc_shared((n,), "float32")
+            T.fill(tile, 1)
+            T.device_assert(b < n, "outside")
+            Y[b] = tile[b]
+    return main
 )");
-  CHECK_THAT(tune("check far.py --device cpu", 2).err,
-             HasText("far.py:6:") && HasText("Device assert failed: outside the tile"));
+  const std::string report = "Device assert failed: outside\n  at far.py:8 in main";
+  for (const int reused : {0, 1}) {
+    const Json result = tune("far.py --space n=4,6,8 --device cpu --json").result();
+    CHECK(result["best"]["config"]["n"] == 8);
+    CHECK(result["reused"] == reused);
+    CHECK(stored("SELECT message FROM trials JOIN outcomes ON outcomes.id = outcome ORDER BY config") ==
+          std::vector<std::string>{report, report, ""});
+  }
+  CHECK(tune("best far.py --device cpu --json").json()["config"]["n"] == 8);
+
+  const Json hopeless = tune("far.py --space n=4,5 --device cpu --json", 1).result();
+  CHECK(hopeless["counts"]["crashed"] == 2);
+  CHECK(hopeless["failures"][0]["message"] == report);
 }
 
 TEST_CASE_METHOD(Debugging, "Under --debug ir, the interpreter's errors name the lines of the IR's file") {
