@@ -14,10 +14,10 @@ bool StoredKernel::is_meant(const SourceFile& file) {
   return file.path.ends_with(".json") || (first != std::string::npos && file.text[first] == '{');
 }
 
-std::string StoredKernel::text_of(const TracedKernel& kernel) {
+std::string StoredKernel::text_of(const TracedKernel& kernel, const std::filesystem::path& folder) {
   serial::IrFile contents{kernel.module, kernel.pass_configs};
   std::erase_if(contents.pass_configs, [](const auto& config) { return only_inspects(config.first); });
-  return serial::write_ir(contents);
+  return serial::write_ir(contents, folder);
 }
 
 StoredKernel::StoredKernel(std::shared_ptr<const SourceFile> file, const std::string& wanted, const Arguments& globals)

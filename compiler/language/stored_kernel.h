@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include "compiler/language/kernel.h"
 
 namespace tw::language {
@@ -11,7 +13,7 @@ class StoredKernel {
   static bool is_meant(const SourceFile& file);
 
   /// The file for a kernel. The pass configs that only inspect one compilation are left out.
-  static std::string text_of(const TracedKernel& kernel);
+  static std::string text_of(const TracedKernel& kernel, const std::filesystem::path& folder = {});
 
   /// `wanted` is the function that the user named, if any. Throws Error.
   StoredKernel(std::shared_ptr<const SourceFile> file, const std::string& wanted, const Arguments& globals);

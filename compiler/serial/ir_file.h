@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 #include "compiler/ir/stmt.h"
@@ -16,8 +17,9 @@ struct IrFile {
   python::Arguments pass_configs;
 };
 
-/// Throws Error if the text would be too large to read back.
-std::string write_ir(const IrFile& contents);
+/// The text of a file in `folder`, from which its relative source paths lead. Throws Error if it would be too large to
+/// read back.
+std::string write_ir(const IrFile& contents, const std::filesystem::path& folder = {});
 
 /// Throws Error, with the line in `file`, if it is damaged, past a limit or of a later version, or if `verify` throws
 /// ir::InvalidIr for it. `verify` must make the common checks at least; by default it is `tile::verify`.

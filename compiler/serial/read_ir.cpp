@@ -178,7 +178,7 @@ class Reader {
   }
 
   Node node_of(const std::string& name, Object& object) {
-    if (name == kSchema<SourceFile>.name) return shared<SourceFile>(object);
+    if (name == kSchema<SourceFile>.name) return file_of(object);
     if (name == kSchema<Place>.name) return place_of(object);
     if (name == kSchema<ir::BufferNode>.name) return buffer_of(object);
     if (const auto* op = std::ranges::find(kNames<Op>, name); op != kNames<Op>.end()) {
@@ -208,6 +208,15 @@ class Reader {
     Record record;
     read_fields(object, record);
     return std::make_shared<const Record>(std::move(record));
+  }
+
+  /// A relative path leads from the folder of the IR's file.
+  File file_of(Object& object) {
+    SourceFile file;
+    read_fields(object, file);
+    const std::filesystem::path folder = std::filesystem::path(outline_.start->file->path).parent_path();
+    if (!folder.empty() && !file.path.starts_with('/')) file.path = (folder / file.path).lexically_normal();
+    return std::make_shared<const SourceFile>(std::move(file));
   }
 
   Span place_of(Object& object) {

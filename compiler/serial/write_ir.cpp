@@ -24,6 +24,8 @@ std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::e
 /// Puts each node in the table once, after all that it refers to.
 class Writer {
  public:
+  explicit Writer(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
   const std::vector<std::string>& lines() const { return lines_; }
 
   template <HasSchema Record>
@@ -31,6 +33,7 @@ class Writer {
     Json object = {{"node", kSchema<Record>.name}};
     for_each_field<Record>([&](const auto& field) { object[std::string(field.key)] = json(record.*field.member); });
     if constexpr (std::is_same_v<Record, tile::Region>) object["type"] = json(record.type());
+    if constexpr (std::is_same_v<Record, SourceFile>) object["path"] = from_folder(record.path);
     return object;
   }
 
@@ -45,6 +48,11 @@ class Writer {
   }
 
  private:
+  std::string from_folder(const std::filesystem::path& path) const {
+    if (folder_.empty() || path.empty() || path.is_absolute()) return path;
+    return absolute(path).lexically_normal().lexically_proximate(absolute(folder_).lexically_normal());
+  }
+
   static Json json(Literal::None /*none*/) { return nullptr; }
   static Json json(const std::string& text) { return text; }
   static Json json(ir::Type type) { return to_string(type); }
@@ -113,6 +121,7 @@ class Writer {
     return ids_[node] = id;
   }
 
+  std::filesystem::path folder_;
   std::vector<std::string> lines_;
   std::unordered_map<const void*, size_t> ids_;
   std::unordered_map<std::string, size_t> ids_by_text_;
@@ -120,8 +129,8 @@ class Writer {
 
 }  // namespace
 
-std::string write_ir(const IrFile& contents) {
-  Writer writer;
+std::string write_ir(const IrFile& contents, const std::filesystem::path& folder) {
+  Writer writer(folder);
   std::vector<std::string> functions;
   functions.reserve(contents.module.functions.size());
   for (const ir::Function& function : contents.module.functions) functions.push_back(text_of(writer.json(function)));

@@ -56,5 +56,18 @@ TEST_CASE_METHOD(Program, "check takes the plain form and private functions, and
              HasText("no --input for the tensor 'X'"));
 }
 
+TEST_CASE_METHOD(Program, "an IR file holds the kernel's own places under --debug ir too") {
+  const std::string command = fmt::format("compile {} --target cpu --emit json", kProduct);
+  CHECK(tune(command + " --debug ir").out == tune(command).out);
+}
+
+TEST_CASE_METHOD(Program, "an IR file's source paths lead from its folder") {
+  shell("mkdir -p stored else/where");
+  tune(fmt::format("compile {} --target cpu --emit json -o stored/k.json", kProduct));
+  CHECK_THAT(file_text(folder.path() / "stored/k.json"), HasText(R"("path":"../product.py")"));
+  CHECK_THAT(shell("cd else/where && \"$TUNE\" compile ../../stored/k.json --target cpu --debug source").out,
+             HasText('"' + canonical(folder.path() / "product.py").string() + '"'));
+}
+
 }  // namespace
 }  // namespace tw::tuner

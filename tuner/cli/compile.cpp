@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <fstream>
 #include <system_error>
 
@@ -43,7 +44,11 @@ std::string emit(const Flags& flags, const language::Kernel& kernel, const Argum
   const CompiledKernel compiled =
       is_as_read ? compile_without_passes(kernel, arguments, target) : compile(kernel, arguments, {.target = target});
   say_findings(compiled.findings);
-  if (flags.emit == "json") return language::StoredKernel::text_of(compiled.traced);
+  if (flags.emit == "json") {
+    // Read again, as under --debug ir the spans of `compiled` point into the IR's text.
+    const std::filesystem::path file = flags.output_file.value_or("");
+    return language::StoredKernel::text_of(trace(kernel, arguments, target), file.parent_path());
+  }
   if (flags.emit == "tile" || flags.emit == "core") return to_text(compiled.core);
   if (flags.emit == "source") return compiled.source;
   const toolchain::Binary binary =
