@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 #include <system_error>
 
 #include "compiler/language/stored_kernel.h"
@@ -55,6 +56,10 @@ std::string emit(const Flags& flags, const language::Kernel& kernel, const Argum
       toolchain::open_toolchain(target, flags.device_options.interruption)->build(compiled.source);
   if (target.is_cuda()) {
     say(fmt::format("{} registers, {} bytes of spills", binary.resources.registers, binary.resources.spill_bytes));
+    std::istringstream log(binary.log);
+    for (std::string line; std::getline(log, line);) {
+      if (line.find("Potential Performance Loss") != std::string::npos) say(line);
+    }
   }
   return flags.emit == "ptx" ? binary.ptx : binary.image;
 }
