@@ -9,9 +9,13 @@
 namespace tw::language {
 namespace {
 
-/// A message passes through C strings on its way out.
+/// A message passes through C strings on its way out. Every way of formatting a device number leaves its repr.
 const std::string& printable(Interpreter& py, const std::string& message) {
   if (message.find('\0') != std::string::npos) py.fail("a message cannot hold a null character");
+  if (message.find(fmt::format("<{}", kDeviceNumber)) != std::string::npos) {
+    py.fail("a message is made while compiling, so it cannot hold a device value",
+            "show the value with T.print(value, msg); for an assert, do that under an 'if' before it");
+  }
   return message;
 }
 

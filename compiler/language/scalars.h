@@ -9,12 +9,15 @@ struct DeviceValue : Object {
   virtual bool is_live(Interpreter& py) const = 0;
 };
 
+/// How the name of a device number's type begins.
+inline constexpr const char* kDeviceNumber = "a device ";
+
 /// A number on the device. One that is a constant also serves as a static value.
 struct DeviceScalar : DeviceValue {
   virtual ir::Type type() const = 0;
   virtual ir::Expr read(Interpreter& py) const = 0;
 
-  std::string type_name() const override { return "a device " + ir::to_string(type()); }
+  std::string type_name() const override { return kDeviceNumber + ir::to_string(type()); }
   bool truth(Interpreter& py) const override;
   std::optional<Value> attribute(Interpreter& py, const std::string& name) override;
   std::optional<Value> operate(Interpreter& py, python::Operator op, Value left, Value right) override;

@@ -441,5 +441,20 @@ def two(w=0):
   CHECK(run.result()["failures"].size() == 2);
 }
 
+TEST_CASE_METHOD(Debugging, "A device value in a message is an error") {
+  const auto compile = [&](const std::string& line, int status) {
+    folder.write("k.py",
+                 "import tilelang.language as T\n@T.prim_func\ndef k(Y: T.Tensor((8,), 'int32')):\n"
+                 " with T.Kernel(8) as b:\n  Y[b] = 1\n  " +
+                     line + "\n");
+    return tune("compile k.py --target cpu", status).err;
+  };
+  for (const char* line : {"T.print(msg=f'step {b}')", "T.print(b, 'of %s' % Y[b])", "assert b < 1, f'{b + 1:>4}'",
+                           "T.device_assert(b < 1, 'at ' + str([b]))"}) {
+    CHECK_THAT(compile(line, 2), HasText("k.py:6:") && HasText("cannot hold a device value") && HasText("hint: "));
+  }
+  compile("print(f'{b}'); T.print(b, f'of {T.int32(8)}')", 0);
+}
+
 }  // namespace
 }  // namespace tw::tuner
