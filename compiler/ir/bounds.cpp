@@ -53,7 +53,9 @@ Interval of_binary(Op op, Interval a, Interval b) {
     case Op::FloorMod:
       if (b.low <= 0 || !is_bounded(b) || (op == Op::Mod && a.low < 0)) return {};
       return {0, a.low >= 0 ? std::min(a.high, b.high - 1) : b.high - 1};
-    case Op::BitAnd: return natural ? Interval{0, std::min(a.high, b.high)} : Interval{};
+    case Op::BitAnd:
+      if (a.low < 0 && b.low < 0) return {};
+      return {0, std::min(a.low < 0 ? kUnbounded : a.high, b.low < 0 ? kUnbounded : b.high)};
     case Op::BitOr:
     case Op::BitXor:
       if (!natural) return {};

@@ -8,7 +8,7 @@
 #include "compiler/ir/inliner.h"
 #include "compiler/ir/printer.h"
 #include "compiler/ir/probes.h"
-#include "compiler/ir/simplifier.h"
+#include "compiler/passes/known_values.h"
 #include "compiler/tile/analyzer.h"
 #include "compiler/tile/operations.h"
 
@@ -20,16 +20,21 @@ using ir::Op;
 using ir::Stmt;
 
 /// `condition`, or its opposite, with negations moved inward to where the analyzer can learn from them.
-Expr fact(const Expr& condition, bool holds) {
+Expr fact(const ir::Analyzer& analyzer, const Expr& condition, bool holds) {
   const std::vector<Expr>& args = condition->args;
-  if (condition->op == Op::Not) return fact(args[0], !holds);
-  if (condition->op == (holds ? Op::And : Op::Or)) return both(fact(args[0], holds), fact(args[1], holds));
+  if (condition->op == Op::Not) return fact(analyzer, args[0], !holds);
+  if (condition->op == (holds ? Op::And : Op::Or))
+    return both(fact(analyzer, args[0], holds), fact(analyzer, args[1], holds));
   if (!is_comparison(condition->op) || !args[0]->type.is_index()) return int_constant(1, ir::kBool, condition->span);
   if (condition->op == Op::Lt || condition->op == Op::Le) {
     return holds ? condition : binary(condition->op == Op::Lt ? Op::Le : Op::Lt, args[1], args[0]);
   }
-  if ((condition->op == Op::Eq) != holds) return int_constant(1, ir::kBool, condition->span);
-  return both(binary(Op::Le, args[0], args[1]), binary(Op::Le, args[1], args[0]));
+  const Expr at_most = binary(Op::Le, args[0], args[1]);
+  const Expr at_least = binary(Op::Le, args[1], args[0]);
+  if ((condition->op == Op::Eq) == holds) return both(at_most, at_least);
+  // A difference says something only at the end of a range.
+  if (analyzer.proves(at_most)) return less(args[0], args[1]);
+  return analyzer.proves(at_least) ? less(args[1], args[0]) : int_constant(1, ir::kBool, condition->span);
 }
 
 /// Whether control never reaches the statement after this one.
@@ -56,16 +61,23 @@ class Finder : public ir::Visitor {
     if (const auto* sequence = stmt.as<ir::Seq>()) return visit_in_order(sequence->stmts);
     if (const auto* branch = stmt.as<ir::If>()) {
       visit(branch->condition);
-      visit_if(branch->condition, true, branch->then);
-      return visit_if(branch->condition, false, branch->otherwise);
+      visit_apart([&] { visit_if(branch->condition, true, branch->then); });
+      visit_apart([&] { visit_if(branch->condition, false, branch->otherwise); });
+      return values_.widen(stmt);
     }
     if (const auto* loop = stmt.as<ir::For>()) return visit_loop(loop->var, loop->extent, loop->body);
     if (const auto* loop = stmt.as<tile::Pipelined>()) return visit_loop(loop->var, loop->extent, loop->body);
+    if (const auto* loop = stmt.as<ir::While>()) {
+      values_.widen(loop->body);
+      visit(loop->condition);
+      return visit_apart([&] { visit_if(loop->condition, true, loop->body); });
+    }
+    if (const auto* loop = stmt.as<tile::Parallel>()) {
+      values_.widen(loop->body);
+      return visit_apart([&] { visit(loop->body); });
+    }
     Visitor::visit(stmt);
-    if (const auto* let = stmt.as<ir::Let>()) {
-      const Expr value = written_out(let->value);
-      if (is_small_index(value)) values_[let->var.get()] = value;
-    } else if (const auto* store = stmt.as<ir::Store>()) {
+    if (const auto* store = stmt.as<ir::Store>()) {
       check_element(store->buffer, store->indices, "write", stmt.span());
     } else if (const auto* copy = stmt.as<tile::Copy>()) {
       check(copy->source, "read", stmt.span(), true);
@@ -77,17 +89,39 @@ class Finder : public ir::Visitor {
       check(gemm->b, "read", stmt.span(), false);
       check(gemm->c, "write", stmt.span(), false);
     }
+    values_.follow(stmt);
   }
 
   std::vector<Warning> warnings;
 
  private:
-  Expr written_out(const Expr& expr) const { return substitute(expr, values_); }
+  Expr written_out(const Expr& expr) const { return values_.written_out(expr); }
+
+  /// For code that may not run, or may run again.
+  void visit_apart(const std::function<void()>& walk) {
+    KnownValues::Locals before = values_.locals;
+    walk();
+    values_.locals = std::move(before);
+  }
+
+  /// Takes the arms of the first few selections in `claim` one at a time.
+  bool proves(const Expr& claim, int splits_left = 6) {
+    if (analyzer_.proves(claim)) return true;
+    Expr choice;
+    const auto is_choice = [&](const Expr& part) { return (choice = part)->op == Op::Select; };
+    if (splits_left == 0 || !contains(claim, is_choice)) return false;
+    const auto proves_if = [&](bool holds) {
+      const ir::Analyzer::Assumption assumption(analyzer_, fact(analyzer_, choice->args[0], holds));
+      const auto chosen = [&](const Expr& part) { return equal(part, choice) ? part->args[holds ? 1 : 2] : part; };
+      return proves(rewrite_exprs(claim, chosen), splits_left - 1);
+    };
+    return proves_if(true) && proves_if(false);
+  }
 
   void visit_if(const Expr& condition, bool holds, const auto& part) {
     const Expr known = written_out(condition);
     if (is_int(analyzer_.simplify(known), holds ? 0 : 1)) return;
-    const ir::Analyzer::Assumption assumption(analyzer_, fact(known, holds));
+    const ir::Analyzer::Assumption assumption(analyzer_, fact(analyzer_, known, holds));
     visit(part);
   }
 
@@ -95,17 +129,18 @@ class Finder : public ir::Visitor {
     visit(extent);
     if (analyzer_.bounds(extent).high <= 0) return;
     const ir::Analyzer::Assumption assumption(analyzer_, less(var, written_out(extent)));
-    visit(body);
+    values_.widen(body);
+    visit_apart([&] { visit(body); });
   }
 
   /// What follows an assert, or an `if` that jumps, runs only if that branch was not taken.
   void visit_in_order(const std::vector<Stmt>& stmts) {
     std::deque<ir::Analyzer::Assumption> assumptions;
     for (const Stmt& stmt : stmts) {
-      visit(stmt);
       const auto* branch = stmt.as<ir::If>();
-      if (branch && leaves(branch->then))
-        assumptions.emplace_back(analyzer_, fact(written_out(branch->condition), false));
+      const Expr exit = branch && leaves(branch->then) ? written_out(branch->condition) : Expr();
+      visit(stmt);
+      if (exit) assumptions.emplace_back(analyzer_, fact(analyzer_, exit, false));
     }
     while (!assumptions.empty()) assumptions.pop_back();
   }
@@ -121,8 +156,8 @@ class Finder : public ir::Visitor {
       const Expr first = written_out(region.starts[axis]);
       const Expr last = first + (region.extents[axis] - 1);
       const Expr& extent = region.buffer->shape[axis];
-      const bool may_be_below = !analyzer_.proves(less(ir::index_constant(-1, span), first));
-      if (!may_be_below && analyzer_.proves(less(last, extent))) continue;
+      const bool may_be_below = !proves(less(ir::index_constant(-1, span), first));
+      if (!may_be_below && proves(less(last, extent))) continue;
 
       const ir::Interval range = analyzer_.bounds(analyzer_.simplify(may_be_below ? first : last));
       const int64_t reach = may_be_below ? range.low : range.high;
@@ -147,7 +182,7 @@ class Finder : public ir::Visitor {
   }
 
   tile::Analyzer analyzer_;
-  ir::Substitution values_;  ///< Of the index variables, in terms of the loops' own.
+  KnownValues values_{analyzer_};
 };
 
 }  // namespace

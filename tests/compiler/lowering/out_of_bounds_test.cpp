@@ -44,6 +44,15 @@ TEST_CASE("an access that may be out of bounds draws a warning with its line, ax
       {"for i in T.Parallel(128):\n  if i < 100:\n    I[i] = 1\n  else:\n    A[i] = 1", 10, "write of 'A'", "axis 0"},
       {"for i in T.Parallel(128):\n  if i < 100 or b == 0:\n    A[i] = 1", 8, "write of 'A'", "axis 0"},
       {"j = I[b]\nif b == 0:\n  T.device_assert(0 <= j < 100)\nA[j] = 1", 9, "write of 'A'", "no known bound"},
+      {"A[I[b] & 127] = 1", 6, "write of 'A'", "may reach 127"},
+      {"A[I[b] & -2] = 1", 6, "write of 'A'", "no known bound"},
+      {"if b != 1:\n  A[b - 1] = 1", 7, "write of 'A'", "may reach -1"},
+      {"A[T.if_then_else(b > 0, b - 2, 0)] = 1", 6, "write of 'A'", "axis 0"},
+      {"v = T.alloc_var('int32')\nwhile v < 100:\n  v += 1\n  A[v] = 1", 9, "write of 'A'", "axis 0"},
+      {"v = T.alloc_var('int32')\nwhile v < 100:\n  A[v] = 1\n  v += I[b]", 8, "write of 'A'", "axis 0"},
+      {"v = T.alloc_var('int32')\nfor i in range(200):\n  A[v] = 1\n  v += 1", 8, "write of 'A'", "axis 0"},
+      {"v = T.alloc_var('int32')\nif b == 0:\n  v = 100\nA[v] = 1", 9, "write of 'A'", "axis 0"},
+      {"v = T.alloc_local(1, 'int32')\nv[0] = 0\nT.fill(v, 100)\nA[v[0]] = 1", 9, "write of 'A'", "axis 0"},
   }));
   CAPTURE(body);
   const std::string found = warnings_on(body);
@@ -61,7 +70,13 @@ TEST_CASE("an access that its loops, conditions or asserts keep in bounds draws 
                "for i in T.Parallel(128):\n  if i < 100 and A[i] > 0:\n    I[i] = 1",
                "for i in T.serial(128):\n  if i >= 100:\n    break\n  A[i] = 1",
                "j = I[b]\nT.device_assert(0 <= j < 100)\nA[j] = 1", "A[I[b] % 100] = A[T.max(T.min(I[b], 99), 0)]",
-               "for i in T.serial(100 - b * 25):\n  A[b * 25 + i] = 1", "if b == 0:\n  A[b * 500] = 1");
+               "for i in T.serial(100 - b * 25):\n  A[b * 25 + i] = 1", "if b == 0:\n  A[b * 500] = 1",
+               "A[I[b] & 63] = 1", "if b != 0:\n  A[b - 1] = 1", "if b == 3:\n  I[0] = 0\nelse:\n  A[b + 97] = 1",
+               "A[T.if_then_else(b > 0, b - 1, 0) + (96 if b == 9 else 1)] = 1",
+               "v = T.alloc_var('int32')\nwhile v < 100:\n  A[v] = 1\n  v += 1",
+               "v = T.alloc_var('int32', 99)\nwhile v >= 0:\n  A[v] = 1\n  v -= b + 1",
+               "v = T.alloc_var('int32', 64)\nwhile v > 0:\n  A[v + b] = 1\n  v //= 2",
+               "v = T.alloc_var('int32', I[b])\nif 0 <= v < 100:\n  A[v] = 1");
   CAPTURE(body);
   CHECK(warnings_on(body) == std::string());
 }
