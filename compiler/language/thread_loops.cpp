@@ -6,8 +6,10 @@
 #include <unordered_set>
 
 #include "compiler/ir/traverse.h"
+#include "compiler/language/thread_variation.h"
 #include "compiler/source/error.h"
 #include "compiler/tile/effects.h"
+#include "compiler/tile/elementwise.h"
 #include "compiler/tile/ssa.h"
 
 namespace tw::language {
@@ -16,13 +18,6 @@ namespace {
 using ir::Expr;
 using ir::Scope;
 using ir::Stmt;
-
-bool is_barrier(const Stmt& stmt) { return stmt.as<ir::Marked>() && stmt.as<ir::Marked>()->mark == kBarrierMark; }
-
-/// Whether the threads of a block do it together.
-bool is_collective(const Stmt& stmt) {
-  return stmt.as<tile::Copy>() || stmt.as<tile::Fill>() || stmt.as<tile::Gemm>() || stmt.as<tile::Parallel>();
-}
 
 Stmt find_stmt(const Stmt& stmt, const std::function<bool(const Stmt&)>& test) {
   Stmt found;
@@ -56,41 +51,63 @@ struct Stretch {
   bool meets = false;
 };
 
+/// A copy or fill that touches a local buffer is one thread's work, and becomes plain loops.
+Stmt for_one_thread(const Stmt& stmt) {
+  const auto* copy = stmt.as<tile::Copy>();
+  const auto* fill = stmt.as<tile::Fill>();
+  if (fill && is_local(fill->destination.buffer)) return fill_loop(fill->destination, fill->value, stmt.span());
+  if (!copy || (!is_local(copy->source.buffer) && !is_local(copy->destination.buffer))) return stmt;
+  Stmt loops = copy_loop(*copy, stmt.span());
+  const auto* parallel = loops.as<tile::Parallel>();
+  if (parallel == nullptr) return loops;
+  Stmt nest = parallel->body;
+  for (size_t axis = parallel->vars.size(); axis-- > 0;) {
+    nest = loop(parallel->vars[axis], parallel->extents[axis], nest, ir::LoopMode::Unrolled);
+  }
+  return nest;
+}
+
 class Splitter {
  public:
-  Stmt run(const Stmt& loop) {
-    std::vector<Stmt> stmts;
-    const Stmt rest = rewrite_stmts(loop, [&](const Stmt& stmt) {
-      if (!stmt.as<ir::Allocate>() || is_local(stmt.as<ir::Allocate>()->buffer)) return stmt;
-      stmts.push_back(stmt);
-      return Stmt();
+  /// `loop` allocates no tile.
+  explicit Splitter(const Stmt& loop) : loop_(loop), variation_(loop) {}
+
+  Stmt run() {
+    for_each_stmt(loop_, [&](const Stmt& stmt) {
+      if (!bound_index(stmt).empty()) check_locals(stmt);
     });
-    for_each_stmt(rest, [&](const Stmt& stmt) {
-      if (const auto* let = stmt.as<ir::Let>(); let && varies(let->value)) varying_.insert(let->var.get());
-      if (bound_index(stmt).empty()) return;
-      varying_.insert(bound_loop(stmt).var.get());
-      check_locals(stmt);
-    });
-    stmts.push_back(split_thread_loop({}, rest));
-    return tile::to_ssa(ir::seq(stmts));
+    return split_thread_loop({}, loop_);
   }
 
  private:
-  static void check_locals(const Stmt& loop) {
+  void check_locals(const Stmt& loop) const {
     std::vector<ir::Buffer> outer = tile::effects_of(loop).written;
     for_each_stmt(loop, [&](const Stmt& stmt) {
       if (const auto* allocate = stmt.as<ir::Allocate>()) std::erase(outer, allocate->buffer);
     });
-    if (const auto found = std::ranges::find_if(outer, is_local); found != outer.end()) {
-      throw Error(loop.span(), fmt::format("this loop's threads write '{}', which is local outside it", (*found)->name),
+    for (const ir::Buffer& buffer : outer) {
+      if (!is_local(buffer) || variation_.is_common(buffer)) continue;
+      throw Error(loop.span(), fmt::format("this loop's threads write '{}', which is local outside it", buffer->name),
                   "allocate it inside the loop");
     }
   }
 
   bool varies(const Expr& expr) const {
-    return contains(expr, [&](const Expr& part) {
-      return varying_.contains(part.get()) || (part->buffer && is_local(part->buffer));
-    });
+    return variation_.varies(expr) ||
+           contains(expr, [&](const Expr& part) { return carriers_.contains(part->buffer); });
+  }
+
+  /// Whether it makes or sets a local buffer that the block keeps as one.
+  bool is_common(const Stmt& stmt) const {
+    if (const auto* allocate = stmt.as<ir::Allocate>()) return variation_.is_common(allocate->buffer);
+    return stmt.as<ir::Store>() && variation_.is_common(stmt.as<ir::Store>()->buffer);
+  }
+
+  /// Whether it binds a value for the whole block, which can only be read once `before` has run in every thread.
+  bool waits_for(const Stmt& stmt, const tile::Effects& before) const {
+    const auto* let = stmt.as<ir::Let>();
+    return let && !varies(let->var) &&
+           contains(let->value, [&](const Expr& part) { return part->buffer && before.writes(part->buffer); });
   }
 
   /// Whether one thread may read in a tile what another writes.
@@ -109,7 +126,7 @@ class Splitter {
   }
 
   bool holds_meeting(const Stmt& stmt) const {
-    const auto must_meet = [](const Stmt& part) { return is_barrier(part) || is_collective(part); };
+    const auto must_meet = [&](const Stmt& part) { return is_barrier(part) || is_collective(part) || is_common(part); };
     if (const Stmt meeting = find_stmt(stmt, must_meet)) {
       if (!diverges(stmt)) return true;
       throw Error(meeting.span(), "all threads must reach this together, but a loop around it may part them",
@@ -129,7 +146,7 @@ class Splitter {
       const tile::Effects effects = tile::effects_of(stmt);
       const bool meets = holds_meeting(stmt);
       if (meets || stretches.empty() || stretches.back().meets || exchanges(so_far.written, effects) ||
-          exchanges(effects.written, so_far)) {
+          exchanges(effects.written, so_far) || waits_for(stmt, so_far)) {
         stretches.push_back({{}, meets});
         so_far = {};
       }
@@ -199,14 +216,12 @@ class Splitter {
         carried_locals_[local] = carrier(team, local->name, local->type, shape, stmt.span(), out);
       } else if (!let) {
         code.push_back(stmt);
-      } else if (!varies(let->var) && is_independent(let->value, code)) {
+      } else if (!varies(let->var)) {
         out.push_back(stmt);
       } else if (!reads_memory(let->value)) {
-        varying_.insert(let->var.get());
         code.push_back(stmt);
         next.path.push_back(stmt);
       } else {
-        varying_.insert(let->var.get());
         const auto [buffer, indices] = carrier(team, let->var->name, let->var->type, {}, stmt.span(), out);
         code.emplace_back(ir::Store{buffer, indices, let->value}, stmt.span());
         carried_values_[let->var.get()] = load(buffer, indices, stmt.span());
@@ -214,13 +229,6 @@ class Splitter {
     }
     if (!std::ranges::all_of(code, &Stmt::as<ir::Let>)) out.push_back(in_parallel(team, ir::seq(code)));
     team = std::move(next);
-  }
-
-  /// Whether `value` is the same in every thread, and before `code` as after it.
-  bool is_independent(const Expr& value, const std::vector<Stmt>& code) const {
-    if (varies(value) || !reads_memory(value)) return !varies(value);
-    const tile::Effects effects = tile::effects_of(ir::seq(code));
-    return !contains(value, [&](const Expr& part) { return part->buffer && effects.writes(part->buffer); });
   }
 
   Stmt split(Team team, const Stmt& body) {
@@ -280,7 +288,8 @@ class Splitter {
     const Span& span = stmt.span();
     if (is_barrier(stmt)) return {};
     if (!bound_index(stmt).empty()) return split_thread_loop(team, stmt);
-    // An earlier stretch may have shown that a bound differs among the threads after all.
+    if (is_common(stmt)) return stmt;
+    // What is now in a carrier is exchanged with no other thread.
     if (!holds_meeting(stmt)) return in_parallel(team, stmt);
     if (const auto* branch = stmt.as<ir::If>()) return split_branch(team, *branch, span);
     if (const auto* loop = stmt.as<ir::For>()) return split_loop(team, *loop, span);
@@ -288,9 +297,9 @@ class Splitter {
     if (const auto* loop = stmt.as<tile::Pipelined>()) return split_loop(team, *loop, span);
 
     bool differs = std::ranges::any_of(team.path, &Stmt::as<ir::If>) ||
-                   std::ranges::any_of(tile::effects_of(stmt).touched(), is_local) ||
+                   std::ranges::any_of(tile::effects_of(stmt).written, is_local) ||
                    find_stmt(stmt, [](const Stmt& part) { return is_barrier(part); });
-    for_each_expr(stmt, [&](const Expr& expr) { differs = differs || varying_.contains(expr.get()); });
+    for_each_expr(stmt, [&](const Expr& expr) { differs = differs || varies(expr); });
     if (differs) {
       throw Error(span, "inside T.thread_binding, a tile operation or T.Parallel must be the same in every thread",
                   "write what one thread does as a plain loop");
@@ -298,21 +307,39 @@ class Splitter {
     return stmt;
   }
 
-  std::unordered_set<const ir::ExprNode*> varying_;  ///< The variables that differ among the threads.
+  Stmt loop_;
+  ThreadVariation variation_;
   std::unordered_set<ir::Buffer> carriers_;
   ir::Substitution carried_values_;
   std::unordered_map<ir::Buffer, ir::Access> carried_locals_;
 };
 
+Stmt lower_outermost(const Stmt& loop) {
+  std::vector<Stmt> stmts;
+  const Stmt rest = rewrite_stmts(loop, [&](const Stmt& stmt) {
+    if (!stmt.as<ir::Allocate>() || is_local(stmt.as<ir::Allocate>()->buffer)) return for_one_thread(stmt);
+    stmts.push_back(stmt);
+    return Stmt();
+  });
+  stmts.push_back(Splitter(rest).run());
+  return tile::to_ssa(ir::seq(stmts));
+}
+
 struct OutermostLoops : ir::Mutator {
   Expr mutate(const Expr& expr) override { return expr; }
   Stmt mutate(const Stmt& stmt) override {
     if (is_barrier(stmt)) return {};
-    return bound_index(stmt).empty() ? Mutator::mutate(stmt) : Splitter().run(stmt);
+    return bound_index(stmt).empty() ? Mutator::mutate(stmt) : lower_outermost(stmt);
   }
 };
 
 }  // namespace
+
+bool is_barrier(const Stmt& stmt) { return stmt.as<ir::Marked>() && stmt.as<ir::Marked>()->mark == kBarrierMark; }
+
+bool is_collective(const Stmt& stmt) {
+  return stmt.as<tile::Copy>() || stmt.as<tile::Fill>() || stmt.as<tile::Gemm>() || stmt.as<tile::Parallel>();
+}
 
 Stmt bind_loop(std::string_view index, const ir::For& loop, const Span& span) {
   return {ir::Marked{std::string(index), {loop, span}}, span};

@@ -8,6 +8,10 @@ namespace tw::language {
 /// Of a Marked with no body, at which the threads of a block meet.
 inline constexpr std::string_view kBarrierMark = "barrier";
 
+bool is_barrier(const ir::Stmt& stmt);
+/// Whether the threads of a block do it together.
+bool is_collective(const ir::Stmt& stmt);
+
 /// `loop`, whose extent is static, marked as running over an index such as "threadIdx.x".
 ir::Stmt bind_loop(std::string_view index, const ir::For& loop, const Span& span);
 /// The index of such a statement; empty for any other.
