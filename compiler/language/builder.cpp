@@ -72,7 +72,9 @@ std::optional<Builder::Block> Builder::innermost_loop() const {
 }
 
 void Builder::require_launch(std::string_view what) const {
-  if (!is_inside(Block::Launch)) py_.fail(fmt::format("{} is not supported outside 'with T.Kernel(...)'", what));
+  if (is_inside(Block::Launch)) return;
+  py_.fail(fmt::format("{} is not supported outside a launch", what),
+           "move it inside 'with T.Kernel(...)', or inside the T.thread_binding loops over blocks");
 }
 
 ir::Expr Builder::variable(std::string name, ir::Type type) {

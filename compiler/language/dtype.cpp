@@ -57,6 +57,10 @@ std::optional<Value> DType::attribute(Interpreter& py, const std::string& name) 
 }
 
 Value DType::call(Interpreter& py, const python::CallArguments& arguments) {
+  if (arguments.positional.empty() && arguments.keywords.empty()) {
+    py.fail(fmt::format("T.{}() as a size that is found at run time is not supported", name_),
+            "write n = T.dynamic(\"n\"), and give its value with --set n=VALUE");
+  }
   if (arguments.positional.size() != 1 || !arguments.keywords.empty())
     py.fail(fmt::format("T.{} takes one value", name_));
   return scalar(py, expr_of(py, arguments.positional[0], type(py)));

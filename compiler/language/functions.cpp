@@ -176,7 +176,7 @@ ir::Function trace_function(Tracer& tracer, KernelState& kernel, const std::vect
   built.span = py.here();
   if (!is_device_code) built.body = gather_launches(body);
   if (!built.body && !is_device_code) {
-    py.fail(fmt::format("'{}' has no 'with T.Kernel(...)' block", built.name));
+    py.fail(fmt::format("'{}' has no 'with T.Kernel(...)' block and no T.thread_binding", built.name));
   }
   built.params = tensors_of(py, kernel, annotations);
   built.is_private = kernel.role != KernelState::Role::Kernel;

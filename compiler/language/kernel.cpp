@@ -236,6 +236,16 @@ std::pair<std::string, std::string> split_reference(const std::string& reference
   return {reference.substr(0, colon), reference.substr(colon + 1)};
 }
 
+/// The likely home of a kernel that is not found.
+void refuse_classes(const Program& program) {
+  for (const Node* statement : program.code.statements()) {
+    if (statement->kind != Node::Kind::Class) continue;
+    throw Error(make_span(program.code.tree->file, statement->line, statement->column),
+                fmt::format("the file has no kernel outside a class, and the class '{}' is not read", statement->text),
+                "move the functions of an @I.ir_module to the top level of the file");
+  }
+}
+
 std::string choose_kernel(const Program& program, const std::string& wanted) {
   if (program.code.writers.contains(wanted)) return wanted;
   const Arguments none;
@@ -243,6 +253,7 @@ std::string choose_kernel(const Program& program, const std::string& wanted) {
   Reading reading(program, none, target);
   const std::vector<std::string> kernels = kernel_names(reading.py);
   if (wanted.empty() && kernels.size() == 1) return kernels[0];
+  if (kernels.empty()) refuse_classes(program);
   std::string list;
   for (const std::string& name : kernels) list += (list.empty() ? "" : ", ") + name;
   const std::string& path = program.code.tree->file->path;

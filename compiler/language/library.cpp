@@ -67,7 +67,6 @@ constexpr std::string_view kUnsupportedPrefixes[] = {"reduce",
                                                      "cummax",
                                                      "alloc_global",
                                                      "alloc_barrier",
-                                                     "alloc_buffer",
                                                      "alloc_reducer",
                                                      "alloc_tmem",
                                                      "alloc_cluster",
@@ -103,6 +102,17 @@ constexpr std::string_view kUnsupportedPrefixes[] = {"reduce",
                                                      "ldg",
                                                      "stg"};
 
+/// TVM's other ways to write a kernel, and what to write here.
+std::string_view plain_form_hint(std::string_view name) {
+  constexpr std::string_view kOfBlocks[] = {"block", "sblock", "block_attr", "sblock_attr", "axis",
+                                            "reads", "writes", "where",      "init"};
+  if (std::ranges::count(kOfBlocks, name) > 0) {
+    return "TVM's schedule blocks are not read; write the block's body in its place, with the loops' indices";
+  }
+  if (name == "launch_thread" || name == "env_thread") return "use T.thread_binding";
+  return name == "decl_buffer" || name == "allocate" ? "use T.match_buffer or T.alloc_buffer" : "";
+}
+
 std::vector<std::span<const Builtin>> tables() {
   return {tile_operation_names(), storage_names(), loop_names(),           launch_names(), function_names(),
           arithmetic_names(),     probe_names(),   thread_binding_names(), kHints};
@@ -128,6 +138,9 @@ Value language_name(Interpreter& py, std::string_view name) {
   }
   if (DType* dtype = find_dtype(py, name)) return dtype;
   if (name == "GemmWarpPolicy") return warp_policies(py);
+  if (const std::string_view hint = plain_form_hint(name); !hint.empty()) {
+    py.fail(fmt::format("T.{} is not supported", name), std::string(hint));
+  }
 
   std::vector<std::string> known = dtype_names();
   known.emplace_back("GemmWarpPolicy");

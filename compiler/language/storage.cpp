@@ -124,6 +124,14 @@ Value allocate_tile(Call& c) {
   return allocate(c, c["shape"], scope_of(c, kScope));
 }
 
+Value allocate_buffer(Call& c) {
+  if (c["scope"].is_none() || c.text("scope") == "global") {
+    c.py.fail("T.alloc_buffer in global memory is not supported",
+              "give it scope='shared' or scope='local', or make it a parameter");
+  }
+  return allocate_tile<Scope::Local>(c);
+}
+
 Value allocate_variable(Call& c) {
   Value initial = c["init"];
   for (const Value extra : c.rest.positional) {
@@ -151,6 +159,7 @@ constexpr Builtin kNames[] = {
     {"alloc_shared", "shape dtype scope?", allocate_tile<Scope::Shared>},
     {"alloc_fragment", "shape dtype scope?", allocate_tile<Scope::Fragment>},
     {"alloc_local", "shape dtype scope?", allocate_tile<Scope::Local>},
+    {"alloc_buffer", "shape dtype? * scope? align? offset_factor?", allocate_buffer},
     {"alloc_var", "dtype *extras init? scope?", allocate_variable},
 };
 

@@ -89,31 +89,36 @@ struct Binding final : Loop {
   bool may_open_launch() const override { return true; }
 
   void trace(Tracer& tracer, const Node& statement) const override {
+    open(tracer, statement[0], [&] { tracer.execute_nested(statement[2]); });
+  }
+
+  /// Traces the loop whose index is `target`, and whose statements `fill` emits.
+  void open(Tracer& tracer, const Node& target, const std::function<void()>& fill) const {
     Builder& builder = tracer.builder;
     KernelState& kernel = tracer.current_kernel("T.thread_binding");
     if (builder.is_inside(Block::Parallel)) tracer.py.fail("T.thread_binding cannot stand inside T.Parallel");
     kernel.has_bindings = true;
     if (builder.is_inside(Block::Launch)) {
-      const Stmt loop = traced_loop(tracer, statement);
+      const Stmt loop = traced_loop(tracer, target, fill);
       return builder.emit(kernel.open_bindings > 0 ? loop : without_bindings(loop));
     }
     if (builder.depth() > 1) builder.require_launch("this loop");
     ir::Launch launch =
-        launch_of(builder.collect(Block::Launch, [&] { builder.emit(traced_loop(tracer, statement)); }));
+        launch_of(builder.collect(Block::Launch, [&] { builder.emit(traced_loop(tracer, target, fill)); }));
     launch.raster = std::exchange(kernel.raster, {});
     builder.emit(std::move(launch));
   }
 
-  Stmt traced_loop(Tracer& tracer, const Node& statement) const {
+  Stmt traced_loop(Tracer& tracer, const Node& target, const std::function<void()>& fill) const {
     Builder& builder = tracer.builder;
-    const std::string name = index_name(&statement[0], 0, 1, "index");
+    const std::string name = index_name(&target, 0, 1, "index");
     ir::For loop{.extent = expr_of(tracer.py, extent)};
     ++tracer.kernel->open_bindings;
     loop.body = builder.collect(Block::Loop, [&] {
       const bool is_plain = is_int(start, 0) && start->type == ir::kInt32;
       loop.var = builder.counter(is_plain ? name : name + "_trip", ir::kInt32);
-      bind_indices(tracer.py, statement[0], {builder.snapshot(name, start + loop.var)});
-      tracer.execute_nested(statement[2]);
+      bind_indices(tracer.py, target, {builder.snapshot(name, start + loop.var)});
+      fill();
     });
     --tracer.kernel->open_bindings;
     if (jumps_out(loop.body)) tracer.py.fail("'break' and 'continue' cannot leave T.thread_binding", "use an 'if'");
@@ -124,6 +129,30 @@ struct Binding final : Loop {
   ir::Expr start;
   int64_t extent = 0;
 };
+
+/// The first name in an assignment's target that has just been given a T.thread_binding, and that binding.
+std::pair<const Node*, const Binding*> assigned_binding(Interpreter& py, const Node& target) {
+  if (target.kind == Node::Kind::Name) {
+    const auto& names = py.frame().scope->names;
+    const auto found = names.find(target.text);
+    return {&target, found == names.end() ? nullptr : found->second.as<Binding>()};
+  }
+  if (target.kind != Node::Kind::Tuple && target.kind != Node::Kind::List) return {};
+  for (const Node* part : target.children) {
+    if (const auto found = assigned_binding(py, *part); found.second) return found;
+  }
+  return {};
+}
+
+/// Traces `rest` inside a loop for each binding that `target` has been given.
+python::Flow trace_bound(Tracer& tracer, const Node& target, std::span<const Node* const> rest) {
+  const auto [name, binding] = assigned_binding(tracer.py, target);
+  if (binding == nullptr) return trace_block(tracer, rest);
+  const Interpreter::Step step(tracer.py, name);
+  python::Flow flow = python::Flow::Next;
+  binding->open(tracer, *name, [&] { flow = trace_bound(tracer, target, rest); });
+  return flow;
+}
 
 Value thread_binding(Call& c) {
   auto* loop = c.py.make<Binding>();
@@ -162,6 +191,18 @@ constexpr Builtin kNames[] = {
 };
 
 }  // namespace
+
+python::Flow trace_block(Tracer& tracer, std::span<const Node* const> statements) {
+  for (size_t n = 0; n < statements.size(); ++n) {
+    const Node& statement = *statements[n];
+    if (const python::Flow flow = tracer.py.execute(statement); flow != python::Flow::Next) return flow;
+    const bool assigns = statement.kind == Node::Kind::Assign || statement.kind == Node::Kind::Annotated;
+    if (assigns && assigned_binding(tracer.py, statement[0]).second) {
+      return trace_bound(tracer, statement[0], statements.subspan(n + 1));
+    }
+  }
+  return python::Flow::Next;
+}
 
 std::span<const Builtin> thread_binding_names() { return kNames; }
 

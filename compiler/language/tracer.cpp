@@ -11,6 +11,7 @@
 #include "compiler/language/loops.h"
 #include "compiler/language/probes.h"
 #include "compiler/language/scalars.h"
+#include "compiler/language/thread_bindings.h"
 #include "compiler/python/containers.h"
 #include "compiler/python/format.h"
 #include "compiler/python/operators.h"
@@ -155,6 +156,7 @@ std::optional<Flow> Tracer::execute(const Node& node) {
     py.fail("'else' on a device loop is not supported");
   }
   switch (node.kind) {
+    case Kind::Block: return trace_block(*this, node.from(0));
     case Kind::Evaluate: trace_evaluate(node[0]); break;
     case Kind::Assign:
       trace_assign(node.from(0).first(node.children.size() - 1), py.evaluate(*node.children.back()));

@@ -33,11 +33,18 @@ double product(const Numbers& x, const Numbers& y, int at) {
 }
 
 TEST_CASE("kernels in the plain form, and those with private functions, are right on every device") {
-  const std::map<std::string, Answer> answers = {{"shifted_rows", shifted},     {"threads_around_blocks", shifted},
-                                                 {"reversed_rows", reversed},   {"reversed_in_place", reversed},
-                                                 {"row_sums", row_sum},         {"product_by_threads", product},
-                                                 {"product_by_tiles", product}, {"shifted_by_calls", shifted},
-                                                 {"product_by_call", product}};
+  const std::map<std::string, Answer> answers = {{"shifted_rows", shifted},
+                                                 {"threads_around_blocks", shifted},
+                                                 {"reversed_rows", reversed},
+                                                 {"reversed_in_place", reversed},
+                                                 {"row_sums", row_sum},
+                                                 {"product_by_threads", product},
+                                                 {"product_by_tiles", product},
+                                                 {"shifted_by_calls", shifted},
+                                                 {"product_by_call", product},
+                                                 {"sums_by_halving", row_sum},
+                                                 {"sums_by_outer_variable", row_sum},
+                                                 {"reversed_by_arrays", reversed}};
   for (const auto& [name, answer] : answers) {
     for (const std::string device : {"reference", "cpu", "sm_80"}) {
       INFO(name << " on " << device);
@@ -128,6 +135,15 @@ TEST_CASE("what the plain form and private functions cannot mean is refused at i
       {threads + "\n  T.fill(X, t)", ":6:", "must be the same in every thread"},
       {blocks + "\n  v = T.alloc_var('int32')\n  " + threads + " v += t", ":7:", "'v', which is local outside it"},
       {threads + "\n  for u in T.thread_binding(9, thread='threadIdx.x'): X[u] = 0", ":6:", "longer than the one"},
+      {threads + "\n  s = T.alloc_var('int32', 4)\n  while s > 0:\n   T.sync_threads()\n   if t > 0: s -= 1",
+       ":8:", "all threads must reach this together"},
+      {threads + "\n  s = T.alloc_var('int32', 4)\n  while s > 0:\n   T.sync_threads()\n   s -= X[t]",
+       ":8:", "all threads must reach this together"},
+      {threads + "\n  with T.block('a'): X[t] = 0", ":6:", "hint: TVM's schedule blocks are not read"},
+      {threads + "\n  Z = T.alloc_buffer((8,))", ":6:", "hint: give it scope='shared'"},
+      {"n = T.int32()", ":5:", "hint: write n = T.dynamic"},
+      {"Z = T.alloc_shared((8,), 'int32')", ":5:", "inside the T.thread_binding loops over blocks"},
+      {"for i in range(2):\n  " + blocks + " X[b] = 0", ":5:", "a loop is not supported outside a launch"},
       {"Z = T.match_buffer(x, (8,), 'int32')", ":5:", "the handle 'x' is matched twice"},
       {"Z = T.match_buffer(X, (8,), 'int32')", ":5:", "expected a T.handle parameter"},
       {"Z = T.match_buffer(x, (8, 8), 'int32', strides=(1, 8))", ":5:", "dense row-major"},
@@ -147,6 +163,42 @@ TEST_CASE("what the plain form and private functions cannot mean is refused at i
   CHECK(error_in(blocks + " X[b] = 0") == "no error");
   CHECK_THAT(error_in(blocks + " X[b] = 0", "x: T.handle, y: T.handle"),
              HasText("k.py:3:") && HasText("the handle 'y' is never matched"));
+}
+
+TEST_CASE("a kernel in an @I.ir_module is refused at its class") {
+  const ScratchFolder folder;
+  const std::string path = folder.write(
+      "k.py",
+      "from tvm.script import ir as I, tir as T\n@I.ir_module\nclass Module:\n @T.prim_func\n def main(): pass\n");
+  for (const std::string name : {"", ":main"}) {
+    CHECK_THROWS_WITH(language::Kernel(path + name),
+                      HasText("class Module") && HasText("functions of an @I.ir_module"));
+  }
+}
+
+TEST_CASE("on a GPU iteration t runs on thread t, and its arrays stay in registers across a barrier") {
+  const ScratchFolder folder;
+  const std::string path = folder.write("k.py", R"(import tilelang.language as T
+@T.prim_func
+def k(X: T.Tensor((512,), "float32"), Y: T.Tensor((512, 64), "float32")):
+    for ty in T.thread_binding(32, thread="threadIdx.y"):
+        for tx in T.thread_binding(16, thread="threadIdx.x"):
+            t = ty * 16 + tx
+            staged = T.alloc_shared((512,), "float32")
+            sums = T.alloc_local((64,), "float32")
+            T.clear(sums)
+            staged[t] = X[t]
+            T.sync_threads()
+            for i in T.unroll(64):
+                sums[i] += staged[i] * t
+            T.sync_threads()
+            T.copy(sums, Y[t, :])
+)");
+  const CompiledKernel kernel = compile_verified(path, "", {cuda_target(86)});
+  CHECK_THAT(kernel.source,
+             HasText("staged[thread] = X[thread];") && HasText("float sums[64]") && !HasText("_exchange"));
+  if (TILEWRIGHT_CUDA)
+    CHECK(toolchain::open_toolchain(cuda_target(86))->build(kernel.source).resources.stack_bytes == 0);
 }
 
 }  // namespace

@@ -68,6 +68,57 @@ def row_sums(X: T.Tensor((6, 80), "float32"), Y: T.Tensor((6,), "float32")):
 
 
 @T.prim_func
+def sums_by_halving(X: T.Tensor((6, 80), "float32"), Y: T.Tensor((6,), "float32")):
+    row = T.thread_binding(6, thread="blockIdx.x")
+    tx = T.thread_binding(0, 64, thread="threadIdx.x")
+    partial = T.alloc_buffer((64,), scope="shared")
+    partial[tx] = X[row, tx] + X[row, tx + 64]
+    half = T.alloc_var("int32", 32)
+    while half > 0:
+        T.sync_threads()
+        other = tx + half
+        half //= 2
+        if 2 * tx < other:
+            partial[tx] += partial[other]
+    if tx == 0:
+        Y[row] = partial[0]
+
+
+@T.prim_func
+def sums_by_outer_variable(X: T.Tensor((6, 80), "float32"), Y: T.Tensor((6,), "float32")):
+    with T.Kernel(6, threads=32) as row:
+        partial = T.alloc_shared((128,), "float32")
+        length = T.alloc_var("int32", 128)
+        for tx in T.thread_binding(128, thread="threadIdx.x"):
+            partial[tx] = X[row, tx]
+            while length > 1:
+                T.sync_threads()
+                half = length // 2
+                if tx < half:
+                    partial[tx] += partial[tx + half]
+                length = half
+        Y[row] = partial[length - 1]
+
+
+@T.prim_func
+def reversed_by_arrays(X: T.Tensor((6, 80), "float32"), Y: T.Tensor((6, 80), "float32")):
+    with T.Kernel(2, threads=32) as third:
+        ty, tx = T.thread_binding(3, thread="threadIdx.y"), T.thread_binding(20, thread="threadIdx.x")
+        staged = T.alloc_shared((3, 80), "float32")
+        own = T.alloc_buffer((4,), "float32", scope="local")
+        sums = T.alloc_local((2, 2), "float32")
+        T.clear(sums)
+        T.copy(X[third * 3 + ty, tx * 4 : tx * 4 + 4], own)
+        T.copy(own, staged[ty, tx * 4 : tx * 4 + 4])
+        T.sync_threads()
+        for i in T.serial(4):
+            sums[i // 2, i % 2] += staged[ty, 79 - tx * 4 - i] * 8 + own[i]
+        T.sync_threads()
+        for i in T.serial(2):
+            T.copy(sums[i, :], Y[third * 3 + ty, tx * 4 + i * 2 : tx * 4 + i * 2 + 2])
+
+
+@T.prim_func
 def product_by_threads(a: T.handle, b: T.handle, c: T.handle):
     A = T.match_buffer(a, (32, 48), "float32")
     B = T.match_buffer(b, (48, 32), "float32")
