@@ -456,5 +456,13 @@ TEST_CASE_METHOD(Debugging, "A device value in a message is an error") {
   compile("print(f'{b}'); T.print(b, f'of {T.int32(8)}')", 0);
 }
 
+TEST_CASE_METHOD(Debugging, "compile says when T.print has made ptxas serialise wgmma") {
+  if (!TILEWRIGHT_CUDA) return;
+  std::string kernel = file_text("search-spaces/gemm.py");
+  folder.write("loud.py", kernel.insert(kernel.find("T.gemm("), "T.print(k); "));
+  CHECK_THAT(tune("compile loud.py --set M=256 --set N=256 --set K=256 --target sm_90a --emit ptx").err,
+             HasText("Potential Performance Loss"));
+}
+
 }  // namespace
 }  // namespace tw::tuner
