@@ -80,24 +80,30 @@ std::optional<Reference> find_reference(const Plan& plan, const Target& target, 
   return reference;
 }
 
+/// No trial will follow that could write the dumps that were asked for.
+[[noreturn]] void throw_with_dumps(const Plan& plan, const runner::Device& device, const Candidate& failed) {
+  const Candidate again = generate_candidate(plan, device, failed.config);
+  std::rethrow_exception(again.error ? again.error : failed.error);
+}
+
 /// Tells a fault of the input from a fault of some configs: it throws if configs meet Errors and none gets through.
 void require_some_code(const Plan& plan, const runner::Device& device, runner::Interruption interruption) {
   Proposals sample(plan, plan.space.size() <= kErrorsThatConvince ? "exhaustive" : "random", kRejectionsInPlanning);
-  std::exception_ptr first_error;
+  std::optional<Candidate> first_failed;
   int errors = 0;
   for (int tried = 0; tried < kSampledConfigs; ++tried) {
     interruption.throw_if_requested();
     const std::optional<Arguments> config = sample.next();
     if (!config) {
-      if (first_error && !sample.gave_up()) std::rethrow_exception(first_error);
+      if (first_failed && !sample.gave_up()) throw_with_dumps(plan, device, *first_failed);
       return;
     }
     Candidate candidate = generate_candidate(plan, device, *config, Dumps::Skipped);
     if (plan.reference) require_same_tensors(candidate, *plan.reference);
     if (candidate.compiled) return;
     if (!candidate.error) continue;
-    if (!first_error) first_error = candidate.error;
-    if (++errors == kErrorsThatConvince) std::rethrow_exception(first_error);
+    if (!first_failed) first_failed = std::move(candidate);
+    if (++errors == kErrorsThatConvince) throw_with_dumps(plan, device, *first_failed);
   }
 }
 

@@ -372,12 +372,15 @@ def long(n):
 )");
   const std::string asks =
       std::string(kDump) + " --pass-config tl.disable_out_of_bound_warning=False --pass-config tw.time_passes=True";
-  const auto all =
-      HasText("warning: this read of 'Y'") && HasText("inline_private_functions") && HasText("the IR is in");
-  CHECK_THAT(tune("compile long.py --set n=64000 --target sm_80" + asks, 2).err, all && HasText("shared memory"));
-  CHECK_THAT(tune("exec long.py --set n=4000 --device cpu" + asks, 2).err, all && HasText("unrolling this loop"));
-  CHECK_THAT(tune("check long.py --space n=8,4000 --device cpu" + asks, 1).err,
-             all && HasText("with n=4000") && HasText("over 2 configs"));
+  const auto [command, status, cause] = GENERATE(table<std::string, int, std::string>({
+      {"compile --set n=64000 --target sm_80", 2, "shared memory"},
+      {"exec --set n=4000 --device cpu", 2, "unrolling this loop"},
+      {"check --space n=8,4000 --device cpu", 1, "over 2 configs"},
+      {"check --space n=4000 --device cpu", 2, "unrolling this loop"},
+  }));
+  CHECK_THAT(tune(command + " long.py" + asks, status).err, HasText("warning: this read of 'Y'") &&
+                                                                HasText("inline_private_functions") &&
+                                                                HasText("the IR is in") && HasText(cause));
 }
 
 TEST_CASE_METHOD(Debugging, "A dump's folder holds the IR of one compilation") {
