@@ -11,7 +11,10 @@ class Inspection {
  public:
   explicit Inspection(const python::Arguments& pass_configs);
 
-  /// Runs the passes, under the instruments that were asked for and then `more`, for the module to generate code from.
+  /// The instruments that were asked for, and then `more`.
+  std::vector<passes::Instrument*> instruments(const std::vector<passes::Instrument*>& more);
+
+  /// Runs the passes under those, for the module to generate code from.
   /// Under IR debug info its spans are in the file of its text. What a pass throws carries the findings so far.
   ir::Module lowered(const ir::Module& traced, const std::vector<passes::Pass>& list, const passes::Context& context,
                      const std::vector<passes::Instrument*>& more);
@@ -21,7 +24,6 @@ class Inspection {
   Findings findings(const ir::Module& traced) const;
 
  private:
-  std::vector<passes::Instrument*> instruments(const std::vector<passes::Instrument*>& more);
   ir::Module located(ir::Module lowered) const;
 
   std::filesystem::path folder_;

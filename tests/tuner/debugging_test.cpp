@@ -349,7 +349,7 @@ TEST_CASE_METHOD(Debugging, "--debug ir names the lines of each function of a mo
   save("y.npy", {64});
   folder.write("k.py", with_private_functions("l = T.alloc_local((64,), 'int32'); l[i] = 0"));
   const std::string err = tune("exec k.py --input Y=y.npy --device reference --debug ir", 1).err;
-  for (const auto& [part, function] : {std::pair("  fill(", "main"), {"l[i] = 0", "put"}}) {
+  for (const auto& [part, function] : {std::pair("invoke fill(", "main"), {"l[i] = 0", "put"}}) {
     CHECK_THAT(err, HasText(fmt::format("lowered.ir:{} in {}\n", line_with("dump_ir/lowered.ir", part), function)));
   }
   const std::string source = tune("compile k.py --target cpu --debug ir").out;

@@ -171,8 +171,7 @@ TEST_CASE("a kernel in an @I.ir_module is refused at its class") {
       "k.py",
       "from tvm.script import ir as I, tir as T\n@I.ir_module\nclass Module:\n @T.prim_func\n def main(): pass\n");
   for (const std::string name : {"", ":main"}) {
-    CHECK_THROWS_WITH(language::Kernel(path + name),
-                      HasText("class Module") && HasText("functions of an @I.ir_module"));
+    CHECK_THROWS_WITH(language::Kernel(path + name), HasText("k.py:2:") && HasText("functions of an @I.ir_module"));
   }
 }
 

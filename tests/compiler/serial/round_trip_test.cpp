@@ -77,7 +77,8 @@ TEST_CASE("every test program is a kernel again as a file, with its spans, and i
       if (!line.starts_with("def ") || (above != "@T.prim_func" && !above.starts_with("@tilelang.jit"))) continue;
       const std::string name(line.substr(4, line.find('(') - 4));
       CAPTURE(name, ++count);
-      const ir::Module traced = language::Kernel(path + ":" += name).trace({}, cpu_target(16)).module;
+      const ir::Module traced =
+          language::Kernel(std::filesystem::absolute(path).string() + ":" += name).trace({}, cpu_target(16)).module;
       const std::string text = write_ir({traced});
       const ir::Module stored = language::Kernel(folder.write("k.json", text)).trace({}, cpu_target(16)).module;
       CHECK(to_text(stored) == to_text(traced));
