@@ -45,7 +45,7 @@ const ir::Function& callee_for(Tracer& tracer, const python::Function& source, R
 ir::Buffer buffer_argument(Interpreter& py, Value value, const ir::Buffer& param) {
   const auto* given = value.as<BufferValue>();
   if (!given) py.mismatch(value, fmt::format("a whole buffer for '{}'", param->name));
-  const ir::Buffer buffer = given->buffer;
+  ir::Buffer buffer = given->buffer;
   if (!given->is_live(py)) py.fail(fmt::format("'{}' belongs to a block that has ended", buffer->name));
   if (buffer->type != param->type || static_shape(buffer) != static_shape(param)) {
     py.fail(fmt::format("the parameter '{}' is {} {}, but '{}' is {} {}", param->name, to_string(param->type),

@@ -38,7 +38,7 @@ class Writer {
   }
 
   Json json(const Literal& literal) {
-    return std::visit([this](const auto& value) { return json(value); }, literal.value);
+    return std::visit([this](const auto& value) { return this->json(value); }, literal.value);
   }
 
   Json json(const Literal::Dict& dict) {
