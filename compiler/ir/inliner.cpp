@@ -56,6 +56,7 @@ class CallChainer : public Mutator {
     if (expr->op == Op::Var || expr->op == Op::Int || expr->op == Op::Float) return expr;
     ExprNode node = *expr.get();
     node.args = mutate_all(node.args);
+    if (node.buffer) node.buffer = mutate_buffer(node.buffer);
     node.span = chained(node.span);
     return Expr(std::make_shared<const ExprNode>(std::move(node)));
   }
@@ -68,6 +69,16 @@ class CallChainer : public Mutator {
     const auto* invoke = inner.as<Invoke>();
     if (!invoke || !invoke->stack) return inner.at(span);
     return {Invoke{invoke->callee, invoke->buffers, invoke->scalars, counted(invoke->stack, stack_)}, span};
+  }
+
+  Buffer define_buffer(const Buffer& buffer) override {
+    BufferNode node = *buffer;
+    node.span = chained(node.span);
+    return buffers_[buffer] = std::make_shared<const BufferNode>(std::move(node));
+  }
+
+  Buffer mutate_buffer(const Buffer& buffer) override {
+    return buffers_.contains(buffer) ? buffers_.at(buffer) : buffer;
   }
 
   int64_t frames_made = 0;
@@ -87,6 +98,7 @@ class CallChainer : public Mutator {
   Span span_;
   Span stack_;
   std::unordered_map<const Place*, Span> spans_;
+  std::unordered_map<Buffer, Buffer> buffers_;
 };
 
 Stmt body_for(const Invoke& invoke, const Function& callee, const Stmt& body, const Span& span) {

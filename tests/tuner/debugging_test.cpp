@@ -341,6 +341,8 @@ TEST_CASE_METHOD(Debugging, "Stacks run through private functions, and name the 
   }
   folder.write("k.py", with_private_functions("T.nothing(i)"));
   CHECK_THAT(tune("compile k.py --target cpu", 2).err, HasText(outer + "8 in twice\n  at k.py:4 in put\n"));
+  folder.write("k.py", with_private_functions("l = T.alloc_local(9999, 'int32'); l[i] = 0"));
+  CHECK_THAT(tune("compile k.py --target sm_80", 2).err, HasText(outer + "8 in twice\n  at k.py:4 in put\n"));
   folder.write("k.py", with_private_functions("pass", "T.print(T.alloc_shared((1,), 'int32'), warp_id=9)"));
   CHECK_THAT(tune("compile k.py --target sm_80", 2).err, HasText("\n  at k.py:18 in main\n  at k.py:13 in fill\n"));
 }
