@@ -58,7 +58,9 @@ class HandWrittenKernels {
       volatile float *X = (float*)tensors[0], *Y = (float*)tensors[1], *S = (float*)tensors[2]; \
       for (int i = block * 32; i < block * 32 + 32; ++i) { body; } }
   )";
+  // The line directive brings -lineinfo, so that the cubin holds its PTX for the stand-in driver.
   static constexpr const char* kCuda = R"(
+#line 1 "hand_written.cu"
     #define TRAP() __trap()
     #define KERNEL(name, body) \
       extern "C" __global__ void name(volatile float* X, volatile float* Y, volatile float* S) { \

@@ -5,20 +5,18 @@
 
 #include "compiler/source/error.h"
 #include "tests/runner/bench_contract.h"
+#include "tests/runner/cuda/stand_in.h"
 #include "tests/runner/stand_in/gpu.h"
+#include "tests/support/captured_output.h"
 
 namespace tw::runner {
 namespace {
 
 using test::ScopedVariable;
+using test::StandIn;
 using test::with_test_worker;
 
 constexpr double kColdKernelMicroseconds = test::kBlocks * stand_in::kBlockNanoseconds / 1e3;
-
-/// Makes workers load the stand-in libraries.
-struct StandIn {
-  ScopedVariable path{"LD_LIBRARY_PATH", test::beside_this_program("stand_in")};
-};
 
 struct OnGpu : StandIn {
   explicit OnGpu(const std::string& name = "cuda") : device(open_device(name, with_test_worker())) {}
@@ -87,6 +85,7 @@ TEST_CASE_METHOD(StandIn, "On the stand-in GPU, every kind of bad kernel is caug
 TEST_CASE_METHOD(OnGpu, "The number that a kernel leaves in mapped memory before its trap names the failed assert") {
   Program program{.recipe = {{{"fail_second_assert", 1, 1}}, {"first", "second", "third"}}, .params = problem.params};
   program.binary = toolchain::open_toolchain(device->info().target)->build(R"(
+#line 1 "asserts.cu"
     __device__ unsigned* tw_assert_record;
     extern "C" __global__ void fail_second_assert() { *tw_assert_record = 2, __threadfence_system(), __trap(); }
     extern "C" __global__ void trap() { __trap(); }
@@ -100,6 +99,55 @@ TEST_CASE_METHOD(OnGpu, "The number that a kernel leaves in mapped memory before
   CHECK_FALSE(other.failed_assert);
   CHECK_THAT(other.message, HasText("CUDA_ERROR_LAUNCH_FAILED"));
   CHECK(bench.check(kernels.program({"right"})).ok());
+}
+
+TEST_CASE_METHOD(OnGpu, "A fault that spoils the context is named, and the next candidate gets a fresh one") {
+  const auto [body, error, reason] = GENERATE(table<std::string, std::string, std::string>({
+      {"X[1 << 28] = 0", "CUDA_ERROR_ILLEGAL_ADDRESS", "out of bounds"},
+      {"*(volatile int*)((char*)X + 2) = 0", "CUDA_ERROR_MISALIGNED_ADDRESS", "misaligned"},
+      {"assert(X[0] < 0)", "CUDA_ERROR_ASSERT", "X[0] < 0"},
+      {R"(asm volatile("bar.sync %0, 64;" ::"r"(threadIdx.x / 32)))", "CUDA_ERROR_LAUNCH_TIMEOUT", "deadlock"},
+      {"s[threadIdx.x] = 1; X[threadIdx.x] = s[63 - threadIdx.x]", "CUDA_ERROR_LAUNCH_FAILED", "missing barrier"},
+  }));
+  Program program{.recipe = {{{"faulty", 1, 64, 256}}}, .params = problem.params};
+  const std::string head = "\n#line 1\nextern __shared__ float s[]; extern \"C\" __global__ void faulty(float* X) {";
+  program.binary = toolchain::open_toolchain(device->info().target)->build(head + body + "; }");
+
+  Outcome outcome;
+  const std::vector<std::string> lines = test::lines_written_to(STDERR_FILENO, [&] { outcome = bench.check(program); });
+  CHECK(outcome.status == Status::Crashed);
+  CHECK_THAT(outcome.message, HasText(error));
+  REQUIRE_FALSE(lines.empty());
+  CHECK_THAT(lines.front(), HasText(reason));
+  CHECK(bench.check(kernels.program({"right"})).ok());
+}
+
+TEST_CASE_METHOD(OnGpu, "A launch that the driver refuses costs one candidate") {
+  Program program = kernels.program({"right"});
+  program.recipe.steps[0].threads = stand_in::kThreads + 1;
+  const Outcome outcome = bench.check(program);
+  CHECK(outcome.status == Status::Crashed);
+  CHECK_THAT(outcome.message, HasText("launching the kernel") && HasText("CUDA_ERROR_INVALID_VALUE"));
+  CHECK(bench.check(kernels.program({"right"})).ok());
+}
+
+TEST_CASE("Tensors go to the GPU that was chosen, among GPUs of one model") {
+  const ScopedVariable gpus("STAND_IN_GPUS", "90 90 90");
+  const ScopedVariable memory("STAND_IN_MEMORY", "0 1000000000 0");
+  OnGpu roomy("cuda:1");
+  check_samples(roomy.bench.measure(roomy.kernels.program({"right"})), kColdKernelMicroseconds);
+  OnGpu full(GENERATE("cuda:0", "cuda:2"));
+  CHECK_THROWS_WITH(full.bench.check(full.kernels.program({"right"})), HasText("CUDA_ERROR_OUT_OF_MEMORY"));
+}
+
+TEST_CASE("Each GPU runs the binary for its own chip, and refuses another's") {
+  const ScopedVariable gpus("STAND_IN_GPUS", "80 90");
+  OnGpu ampere("cuda:0");
+  OnGpu hopper("cuda:1");
+  for (const auto& [gpu, other] : {std::pair(&ampere, &hopper), {&hopper, &ampere}}) {
+    CHECK_THAT(gpu->bench.check(other->kernels.program({"right"})).message, HasText("CUDA_ERROR_NO_BINARY_FOR_GPU"));
+    CHECK(gpu->bench.check(gpu->kernels.program({"right"})).ok());
+  }
 }
 
 TEST_CASE("A sample is the sum of the kernel's own launches, from a cold cache and restored tensors") {

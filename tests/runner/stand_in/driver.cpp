@@ -1,60 +1,63 @@
-#include <cuda.h>
-#include <elf.h>
-#include <unistd.h>
-
+// Devices, contexts, streams and events.
 #include <algorithm>
 #include <cstdio>
-#include <cstring>
-#include <functional>
 #include <iterator>
-#include <list>
-#include <map>
 #include <optional>
+#include <set>
 #include <sstream>
 #include <utility>
-#include <vector>
 
+#include "tests/runner/stand_in/context.h"
 #include "tests/runner/stand_in/gpu.h"
 
-struct CUctx_st {};
-struct CUstream_st {};
 struct CUevent_st {
+  CUcontext context;
+  bool recorded = false;
   std::optional<uint64_t> time_ns;
-};
-struct CUfunc_st {
-  const char* name;
-  std::function<CUresult(float* x, float* y, float* s, int i)> thread;
-  int max_shared_bytes = 48 << 10;
-};
-struct CUmod_st {
-  std::string image;
-  std::list<CUfunc_st> functions;
-  CUdeviceptr assert_record = 0;  ///< The variable of that name.
 };
 
 namespace tw::stand_in {
 namespace {
 
 struct State {
-  std::optional<std::vector<int>> capabilities;  ///< Set by cuInit.
-  CUctx_st context;
-  CUresult fault = CUDA_SUCCESS;  ///< Sticky.
-  std::map<CUdeviceptr, std::vector<char>> memory;
-  std::map<void*, std::vector<char>> mapped;  ///< Host memory that the GPU can reach.
-  std::vector<std::function<void()>> queue;
-  uint64_t clock_ns = 1;
-  bool cache_is_warm = false;
+  std::vector<CUctx_st> gpus;  ///< Set by cuInit.
+  CUresult fault = CUDA_SUCCESS;
   Listener listener = nullptr;
+  std::set<std::string> kernel_names;
 } state;
 
-thread_local CUcontext current = nullptr;
+thread_local CUcontext current_context = nullptr;
 
-CUresult readiness() {
-  if (!state.capabilities) return CUDA_ERROR_NOT_INITIALIZED;
-  return current == nullptr ? CUDA_ERROR_INVALID_CONTEXT : state.fault;
+std::vector<size_t> numbers_in(const std::string& text) {
+  std::istringstream stream(text);
+  return {std::istream_iterator<size_t>(stream), {}};
 }
 
-/// Does something that needs a sound context, if its arguments are `valid`.
+CUresult with_gpu(CUdevice device, const std::function<CUresult(CUctx_st&)>& action) {
+  if (state.gpus.empty()) return CUDA_ERROR_NOT_INITIALIZED;
+  return static_cast<size_t>(device) < state.gpus.size() ? action(state.gpus[device]) : CUDA_ERROR_INVALID_DEVICE;
+}
+
+void run_queue(CUctx_st& context) {
+  for (const auto& work : std::exchange(context.queue, {})) {
+    if (state.fault == CUDA_SUCCESS) work();
+  }
+}
+
+}  // namespace
+
+void set_listener(Listener listener) { state.listener = listener; }
+
+CUcontext current() { return current_context; }
+
+CUresult readiness() {
+  if (state.gpus.empty()) return CUDA_ERROR_NOT_INITIALIZED;
+  if (current() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  return current()->retains == 0 ? CUDA_ERROR_CONTEXT_IS_DESTROYED : state.fault;
+}
+
+void fail_for_good(CUresult error) { state.fault = error; }
+
 CUresult perform(bool valid, const std::function<void()>& action) {
   if (readiness() != CUDA_SUCCESS) return readiness();
   if (!valid) return CUDA_ERROR_INVALID_VALUE;
@@ -62,76 +65,25 @@ CUresult perform(bool valid, const std::function<void()>& action) {
   return CUDA_SUCCESS;
 }
 
-CUresult enqueue(bool valid, const std::function<void()>& work) {
-  return perform(valid, [&] { state.queue.push_back(work); });
+CUresult enqueue(CUstream stream, bool valid, const std::function<void(CUctx_st&)>& work) {
+  if (readiness() != CUDA_SUCCESS) return readiness();
+  if (stream != nullptr && stream->context != current()) return CUDA_ERROR_INVALID_HANDLE;
+  return perform(valid, [&] { current()->queue.emplace_back([work, context = current()] { work(*context); }); });
 }
 
 CUresult drain() {
-  for (const auto& work : std::exchange(state.queue, {})) {
-    if (state.fault == CUDA_SUCCESS) work();
-  }
+  if (current() != nullptr) run_queue(*current());
   return readiness();
 }
 
-bool is_allocated(CUdeviceptr address, size_t bytes) {
-  return std::ranges::any_of(state.memory, [&](const auto& block) {
-    return address >= block.first && address + bytes <= block.first + block.second.size();
-  });
+void elapse(CUctx_st& context, const std::string& kernel, uint64_t duration_ns) {
+  const uint64_t start = context.clock_ns + kGapNanoseconds;
+  context.clock_ns = start + duration_ns;
+  if (state.listener == nullptr) return;
+  state.listener(state.kernel_names.insert(kernel).first->c_str(), start, context.clock_ns);
 }
 
-void* on_host(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
-
-void elapse(const char* kernel, uint64_t duration_ns) {
-  const uint64_t start = state.clock_ns + kGapNanoseconds;
-  state.clock_ns = start + duration_ns;
-  if (state.listener != nullptr) state.listener(kernel, start, state.clock_ns);
-}
-
-/// The GPU's address for mapped memory is not the host's.
-constexpr CUdeviceptr kMappedBit = CUdeviceptr{1} << 60;
-
-/// As a generated kernel does whose assert of that number fails.
-CUresult fail_assert(CUmodule module, unsigned number) {
-  if (module->assert_record == 0) return CUDA_ERROR_LAUNCH_FAILED;
-  void* record = on_host(*static_cast<CUdeviceptr*>(on_host(module->assert_record)) ^ kMappedBit);
-  if (!state.mapped.contains(record)) return CUDA_ERROR_ILLEGAL_ADDRESS;
-  *static_cast<unsigned*>(record) = number;
-  return CUDA_ERROR_LAUNCH_FAILED;
-}
-
-std::vector<CUfunc_st> known_kernels(CUmodule module) {
-  const auto sound = [](auto effect) {
-    return [effect](float* x, float* y, float* s, int i) {
-      effect(x, y, s, i);
-      return CUDA_SUCCESS;
-    };
-  };
-  const auto right = [](float* x, float* y, float* s, int i) {
-    if (s[i] != 2 * x[i]) return CUDA_ERROR_LAUNCH_FAILED;
-    y[i] = x[i] + 1;
-    s[i] += x[i];
-    return CUDA_SUCCESS;
-  };
-  const auto skip_last = [](float* x, float* y, float* s, int i) {
-    if (i < 127) y[i] = x[i] + 1;
-    s[i] += x[i];
-  };
-  return {{"right", right},
-          {"skip_last", sound(skip_last)},
-          {"spoil", sound([](float*, float* y, float*, int i) { y[i] += i == 5 ? 1 : 0; })},
-          {"idle", sound([](auto...) {})},
-          {"overrun", sound([](float*, float* y, float*, int) { y[128] = 0; })},
-          {"underrun", sound([](float*, float*, float* s, int) { s[-2] = 0; })},
-          {"change_input", sound([](float* x, float*, float*, int) { x[7] = 0; })},
-          {"wild_write", [](auto...) { return CUDA_ERROR_ILLEGAL_ADDRESS; }},
-          {"trap", [](auto...) { return CUDA_ERROR_LAUNCH_FAILED; }},
-          {"fail_second_assert", [module](auto...) { return fail_assert(module, 2); }},
-          {"hang", sound([](auto...) { pause(); })}};
-}
-
-}  // namespace
-
-void set_listener(Listener listener) { state.listener = listener; }
+int most_shared_bytes() { return std::stoi(setting("STAND_IN_SHARED", std::to_string(kSharedBytes))); }
 
 }  // namespace tw::stand_in
 
@@ -146,79 +98,117 @@ CUresult cuDriverGetVersion(int* version) {
 
 CUresult cuInit(unsigned flags) {
   if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
-  std::istringstream text(setting("STAND_IN_GPUS", "90"));
-  const std::vector<int> capabilities{std::istream_iterator<int>(text), {}};
-  if (capabilities.empty()) return CUDA_ERROR_NO_DEVICE;
-  state.capabilities = capabilities;
-  return CUDA_SUCCESS;
+  if (!state.gpus.empty()) return CUDA_SUCCESS;
+  const std::vector<size_t> memories = numbers_in(setting("STAND_IN_MEMORY", "1000000000"));
+  for (const size_t capability : numbers_in(setting("STAND_IN_GPUS", "90"))) {
+    state.gpus.push_back({.capability = static_cast<int>(capability),
+                          .memory_bytes = memories.at(std::min(state.gpus.size(), memories.size() - 1))});
+  }
+  return state.gpus.empty() ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
 }
 
 CUresult cuGetErrorName(CUresult error, const char** name) {
+#define TW_NAME(code) \
+  case code: *name = #code; return CUDA_SUCCESS
   switch (error) {
-    case CUDA_ERROR_INVALID_VALUE: *name = "CUDA_ERROR_INVALID_VALUE"; break;
-    case CUDA_ERROR_OUT_OF_MEMORY: *name = "CUDA_ERROR_OUT_OF_MEMORY"; break;
-    case CUDA_ERROR_NO_DEVICE: *name = "CUDA_ERROR_NO_DEVICE"; break;
-    case CUDA_ERROR_NOT_FOUND: *name = "CUDA_ERROR_NOT_FOUND"; break;
-    case CUDA_ERROR_ILLEGAL_ADDRESS: *name = "CUDA_ERROR_ILLEGAL_ADDRESS"; break;
-    case CUDA_ERROR_LAUNCH_FAILED: *name = "CUDA_ERROR_LAUNCH_FAILED"; break;
+    TW_NAME(CUDA_SUCCESS);
+    TW_NAME(CUDA_ERROR_INVALID_VALUE);
+    TW_NAME(CUDA_ERROR_OUT_OF_MEMORY);
+    TW_NAME(CUDA_ERROR_NOT_INITIALIZED);
+    TW_NAME(CUDA_ERROR_NO_DEVICE);
+    TW_NAME(CUDA_ERROR_INVALID_DEVICE);
+    TW_NAME(CUDA_ERROR_INVALID_IMAGE);
+    TW_NAME(CUDA_ERROR_INVALID_CONTEXT);
+    TW_NAME(CUDA_ERROR_NO_BINARY_FOR_GPU);
+    TW_NAME(CUDA_ERROR_INVALID_PTX);
+    TW_NAME(CUDA_ERROR_INVALID_HANDLE);
+    TW_NAME(CUDA_ERROR_NOT_FOUND);
+    TW_NAME(CUDA_ERROR_NOT_READY);
+    TW_NAME(CUDA_ERROR_ILLEGAL_ADDRESS);
+    TW_NAME(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+    TW_NAME(CUDA_ERROR_LAUNCH_TIMEOUT);
+    TW_NAME(CUDA_ERROR_CONTEXT_IS_DESTROYED);
+    TW_NAME(CUDA_ERROR_ASSERT);
+    TW_NAME(CUDA_ERROR_ILLEGAL_INSTRUCTION);
+    TW_NAME(CUDA_ERROR_MISALIGNED_ADDRESS);
+    TW_NAME(CUDA_ERROR_LAUNCH_FAILED);
+    TW_NAME(CUDA_ERROR_NOT_SUPPORTED);
+    TW_NAME(CUDA_ERROR_INVALID_CLUSTER_SIZE);
     default: *name = nullptr; return CUDA_ERROR_INVALID_VALUE;
   }
-  return CUDA_SUCCESS;
+#undef TW_NAME
 }
 
 CUresult cuGetErrorString(CUresult error, const char** text) { return cuGetErrorName(error, text); }
 
 CUresult cuDeviceGetCount(int* count) {
-  if (!state.capabilities) return CUDA_ERROR_NOT_INITIALIZED;
-  *count = static_cast<int>(state.capabilities->size());
+  if (state.gpus.empty()) return CUDA_ERROR_NOT_INITIALIZED;
+  *count = static_cast<int>(state.gpus.size());
   return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
-  if (!state.capabilities) return CUDA_ERROR_NOT_INITIALIZED;
-  *device = ordinal;
-  return static_cast<size_t>(ordinal) < state.capabilities->size() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+  return with_gpu(ordinal, [&](const CUctx_st&) {
+    *device = ordinal;
+    return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
-  std::snprintf(name, length, "Stand-in %d", state.capabilities->at(device));
-  return CUDA_SUCCESS;
+  return with_gpu(device, [&](const CUctx_st& gpu) {
+    std::snprintf(name, length, "Stand-in %d", gpu.capability);
+    return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
-  switch (attribute) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = state.capabilities->at(device) / 10; break;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = state.capabilities->at(device) % 10; break;
-    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = kProcessors; break;
-    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = kSharedBytes; break;
-    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = 1024; break;
-    case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK: *value = 65536; break;
-    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *value = kCacheBytes; break;
-    default: return CUDA_ERROR_INVALID_VALUE;
-  }
-  return CUDA_SUCCESS;
+  return with_gpu(device, [&](const CUctx_st& gpu) {
+    switch (attribute) {
+      case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = gpu.capability / 10; break;
+      case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = gpu.capability % 10; break;
+      case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = kProcessors; break;
+      case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = most_shared_bytes(); break;
+      case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = kThreads; break;
+      case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK: *value = kRegisters; break;
+      case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *value = kCacheBytes; break;
+      default: return CUDA_ERROR_INVALID_VALUE;
+    }
+    return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
-  // So that work sent to the wrong GPU fails, as its cubin would.
-  if (state.capabilities->at(device) < 80) return CUDA_ERROR_INVALID_DEVICE;
-  *context = &state.context;
-  return CUDA_SUCCESS;
+  return with_gpu(device, [&](CUctx_st& gpu) {
+    ++gpu.retains;
+    *context = &gpu;
+    return CUDA_SUCCESS;
+  });
 }
 
-CUresult cuDevicePrimaryCtxRelease(CUdevice) { return CUDA_SUCCESS; }
+// The last release resets the context.
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+  return with_gpu(device, [](CUctx_st& gpu) {
+    if (gpu.retains == 0) return CUDA_ERROR_INVALID_CONTEXT;
+    if (--gpu.retains == 0) gpu = {.capability = gpu.capability, .memory_bytes = gpu.memory_bytes};
+    return CUDA_SUCCESS;
+  });
+}
 
 CUresult cuCtxSetCurrent(CUcontext context) {
-  current = context;
+  if (state.gpus.empty()) return CUDA_ERROR_NOT_INITIALIZED;
+  current_context = context;
   return CUDA_SUCCESS;
 }
 
-// There is one queue, which is right only for streams that are ordered with the default one.
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
-  return perform(flags == CU_STREAM_DEFAULT, [&] { *stream = new CUstream_st; });
+  return perform(flags == CU_STREAM_DEFAULT, [&] { *stream = new CUstream_st{current()}; });
 }
 
-CUresult cuStreamSynchronize(CUstream) { return drain(); }
+CUresult cuStreamSynchronize(CUstream stream) {
+  if (stream == nullptr) return drain();
+  run_queue(*stream->context);
+  return state.fault;
+}
 
 CUresult cuStreamDestroy(CUstream stream) {
   delete stream;
@@ -226,143 +216,26 @@ CUresult cuStreamDestroy(CUstream stream) {
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
-  return perform((flags & CU_EVENT_DISABLE_TIMING) == 0, [&] { *event = new CUevent_st; });
+  return perform((flags & CU_EVENT_DISABLE_TIMING) == 0, [&] { *event = new CUevent_st{current()}; });
 }
 
-CUresult cuEventRecord(CUevent event, CUstream) {
-  event->time_ns.reset();
-  return enqueue(true, [event] { event->time_ns = state.clock_ns; });
-}
-
-CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
-  if (!start->time_ns || !end->time_ns) return CUDA_ERROR_NOT_READY;
-  return perform(true, [&] { *milliseconds = static_cast<float>(*end->time_ns - *start->time_ns) / 1e6F; });
-}
-
-CUresult cuEventDestroy(CUevent event) {
-  drain();
-  delete event;
-  return readiness();
-}
-
-CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
-  size_t used = bytes;
-  for (const auto& [start, block] : state.memory) used += block.size();
-  if (used > std::stoull(setting("STAND_IN_MEMORY", "1000000000"))) return CUDA_ERROR_OUT_OF_MEMORY;
-  return perform(bytes > 0, [&] {
-    std::vector<char> block(bytes, 0x55);
-    *address = reinterpret_cast<CUdeviceptr>(block.data());
-    state.memory[*address] = std::move(block);
-  });
-}
-
-CUresult cuMemFree(CUdeviceptr address) {
-  drain();
-  return perform(state.memory.contains(address), [&] { state.memory.erase(address); });
-}
-
-CUresult cuMemHostAlloc(void** address, size_t bytes, unsigned flags) {
-  return perform(flags == CU_MEMHOSTALLOC_DEVICEMAP, [&] {
-    std::vector<char> block(bytes, 0x55);
-    *address = block.data();
-    state.mapped[*address] = std::move(block);
-  });
-}
-
-CUresult cuMemHostGetDevicePointer(CUdeviceptr* mapped, void* address, unsigned flags) {
-  return perform(state.mapped.contains(address) && flags == 0,
-                 [&] { *mapped = reinterpret_cast<CUdeviceptr>(address) | kMappedBit; });
-}
-
-CUresult cuMemFreeHost(void* address) {
-  drain();
-  return perform(state.mapped.contains(address), [&] { state.mapped.erase(address); });
-}
-
-CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
-  drain();
-  return perform(is_allocated(to, bytes), [&] { std::memcpy(on_host(to), from, bytes); });
-}
-
-CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) {
-  drain();
-  return perform(is_allocated(from, bytes), [&] { std::memcpy(to, on_host(from), bytes); });
-}
-
-CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
-  return enqueue(is_allocated(to, bytes) && is_allocated(from, bytes), [=] {
-    std::memcpy(on_host(to), on_host(from), bytes);
-    state.cache_is_warm = true;
-  });
-}
-
-CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream) {
-  return enqueue(is_allocated(to, bytes), [=] {
-    std::memset(on_host(to), value, bytes);
-    elapse("memset32", 77'000);
-    if (bytes >= kCacheBytes) state.cache_is_warm = false;
-  });
-}
-
-CUresult cuModuleLoadData(CUmodule* module, const void* image) {
-  Elf64_Ehdr header;
-  std::memcpy(&header, image, sizeof(header));
-  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_CUDA) return CUDA_ERROR_INVALID_IMAGE;
-  return perform(true, [&] { *module = new CUmod_st{{static_cast<const char*>(image), header.e_shoff}}; });
-}
-
-CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-  for (const CUfunc_st& kernel : known_kernels(module)) {
-    if (std::strcmp(kernel.name, name) != 0 || module->image.find(name) == std::string::npos) continue;
-    return perform(true, [&] { *function = &module->functions.emplace_back(kernel); });
-  }
-  return CUDA_ERROR_NOT_FOUND;
-}
-
-CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
-  if (module->image.find(std::string(name) + '\0') == std::string::npos) return CUDA_ERROR_NOT_FOUND;
-  if (bytes != nullptr) *bytes = sizeof(CUdeviceptr);
-  const CUresult result =
-      module->assert_record == 0 ? cuMemAlloc(&module->assert_record, sizeof(CUdeviceptr)) : readiness();
-  *address = module->assert_record;
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  if (event->context != current()) return CUDA_ERROR_INVALID_HANDLE;
+  const CUresult result = enqueue(stream, true, [event](const CUctx_st& gpu) { event->time_ns = gpu.clock_ns; });
+  if (result == CUDA_SUCCESS) *event = {.context = current(), .recorded = true};
   return result;
 }
 
-CUresult cuModuleUnload(CUmodule module) {
-  drain();
-  delete module;
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  if (readiness() != CUDA_SUCCESS) return readiness();
+  if (!start->recorded || !end->recorded || start->context != end->context) return CUDA_ERROR_INVALID_HANDLE;
+  if (!start->time_ns || !end->time_ns) return CUDA_ERROR_NOT_READY;
+  *milliseconds = static_cast<float>(*end->time_ns - *start->time_ns) / 1e6F;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  run_queue(*event->context);
+  delete event;
   return readiness();
-}
-
-CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
-  return perform(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 && value <= kSharedBytes,
-                 [&] { function->max_shared_bytes = value; });
-}
-
-// The stand-in's kernels take no tensor maps.
-CUresult cuTensorMapEncodeTiled(CUtensorMap*, CUtensorMapDataType, cuuint32_t, void*, const cuuint64_t*,
-                                const cuuint64_t*, const cuuint32_t*, const cuuint32_t*, CUtensorMapInterleave,
-                                CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill) {
-  return CUDA_ERROR_NOT_SUPPORTED;
-}
-
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z, unsigned threads,
-                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream, void** params,
-                        void** extra) {
-  const bool valid = blocks > 0 && threads > 0 && threads <= 1024 && grid_y * grid_z * block_y * block_z == 1 &&
-                     shared_bytes <= static_cast<unsigned>(function->max_shared_bytes) && extra == nullptr;
-  // The arguments are copied at the launch.
-  std::vector<CUdeviceptr> tensors(3);
-  for (size_t index = 0; index < tensors.size(); ++index) tensors[index] = *static_cast<CUdeviceptr*>(params[index]);
-  return enqueue(valid, [=] {
-    for (const CUdeviceptr tensor : tensors) {
-      if (!is_allocated(tensor, blocks * threads * sizeof(float))) state.fault = CUDA_ERROR_ILLEGAL_ADDRESS;
-      if (tensor % 16 != 0) state.fault = CUDA_ERROR_MISALIGNED_ADDRESS;
-    }
-    const auto floats = [&](int index) { return static_cast<float*>(on_host(tensors[index])); };
-    for (unsigned index = 0; index < blocks * threads && state.fault == CUDA_SUCCESS; ++index) {
-      state.fault = function->thread(floats(0), floats(1), floats(2), static_cast<int>(index));
-    }
-    elapse(function->name, blocks * kBlockNanoseconds / (std::exchange(state.cache_is_warm, true) ? 2 : 1));
-  });
 }

@@ -5,18 +5,23 @@
 #include <string>
 
 // A stand-in for the CUDA driver and CUPTI, built against the toolkit's headers, for testing our host code with no GPU.
-// It knows the kernels of tests/runner/hand_written.h by name, and does on the host what each would do.
+// It runs each launch on the emulator, and so loads only PTX, or a cubin built with -lineinfo, which holds its PTX.
 // Work runs as late as the rules allow, and on a made-up clock. The environment sets it up:
 //
 //   STAND_IN_GPUS     a compute capability for each GPU, such as "90 86"
 //   STAND_IN_VERSION  the driver's CUDA version
-//   STAND_IN_MEMORY   bytes of global memory
+//   STAND_IN_MEMORY   bytes of global memory for each GPU; the last number serves the rest
+//   STAND_IN_SHARED   the most bytes of shared memory for a block
+//   STAND_IN_SEED     the emulator's seed
+//   STAND_IN_LENIENT  "1" for the emulator's option of that name
 //   STAND_IN_CUPTI    "held" by another profiler; or one of "drop", "omit" and "untimed", for what happens to the
 //                     records of the kernel `right`; or one of those with "-once"
 namespace tw::stand_in {
 
 inline constexpr int kProcessors = 7;
 inline constexpr int kSharedBytes = 90000;
+inline constexpr int kThreads = 1024;
+inline constexpr int kRegisters = 1 << 16;
 inline constexpr int kCacheBytes = 1 << 16;
 
 /// What one block of any kernel takes. With the cache not flushed since the last kernel or copy, half as much.
@@ -34,3 +39,6 @@ using Listener = void (*)(const char* name, uint64_t start_ns, uint64_t end_ns);
 void set_listener(Listener listener);
 
 }  // namespace tw::stand_in
+
+/// The instructions that have run in this process, one a line. The text lives until the next call.
+extern "C" const char* stand_in_instructions();
