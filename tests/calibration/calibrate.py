@@ -126,6 +126,8 @@ def judge(case: Case, options: argparse.Namespace) -> Verdict:
         (options.save_ptx / f"{case.name}.ptx").write_text(launch.ptx)
     if form := missing_form(case, opcodes(launch.ptx)):
         return Verdict(f"the PTX has no {form}")
+    if not re.search(case.text, launch.ptx):
+        return Verdict(f"the PTX has no {case.text}")
     if case.swizzle and case.swizzle not in [16 << p.swizzle for p in launch.params if isinstance(p, TensorMap)][:2]:
         return Verdict(f"no operand has a swizzle of {case.swizzle} bytes")
     if options.gpu:

@@ -45,6 +45,7 @@ class Case:
     build: Callable[[], tuple[Launch, list[Output]]]
     forms: list[str]  # Regular expressions. Each must match an instruction of the PTX, and one that ran.
     swizzle: int | None = None  # In bytes. One of the first two tensor maps must have it.
+    text: str = ""  # A regular expression that the PTX must hold, for a form that shows only in the operands.
     waiver: str | None = None  # If the peer breaks a rule of the manual, what a strict run must report.
 
 

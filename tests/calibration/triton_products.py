@@ -22,6 +22,8 @@ def tma_gemm(
     FLIP_A: tl.constexpr,
     FLIP_B: tl.constexpr,
     SUM: tl.constexpr,
+    CAST_A: tl.constexpr,
+    FLIP_C: tl.constexpr,
 ):
     top = tl.program_id(0) * ROWS
     left = tl.program_id(1) * COLUMNS
@@ -30,8 +32,11 @@ def tma_gemm(
         k = turn * STEP
         x = a.load([k, top]).T if FLIP_A else a.load([top, k])
         y = b.load([left, k]).T if FLIP_B else b.load([k, left])
-        total = tl.dot(x, y, total, out_dtype=SUM)
-    c.store([top, left], total.to(c.dtype))
+        total = tl.dot(x.to(y.dtype) if CAST_A else x, y, total, out_dtype=SUM)
+    if FLIP_C:
+        c.store([left, top], total.to(c.dtype).T)
+    else:
+        c.store([top, left], total.to(c.dtype))
 
 
 @triton.jit
@@ -101,18 +106,19 @@ def pointer_attention(q, k, v, out, length, TILE: tl.constexpr, WIDTH: tl.conste
     tl.store(out + top * WIDTH + tile, mix / weight[:, None], (top + rows < length)[:, None])
 
 
-def gemm(chip, tma, dtype, order, tile, *, b_type=None, c_type=np.float32, half_sum=False, **options):
-    """`order` is "n" or "t" for A and for B, where "nn" is row-major. No size is a multiple of the tile's."""
+def gemm(chip, tma, dtype, order, tile, *, a_type=None, c_type=np.float32, half_sum=False, **options):
+    """`order` is "n" (row-major) or "t" for A, for B and perhaps for C. An A of another size is cast in registers."""
     rows, columns, step = tile
     height, width, depth = rows + 16, columns + 16, 5 * step - 16 if step > 16 else 5 * step - 4
     if not tma:
         depth = max(depth // 16 * 16, 16)
-    flip_a, flip_b = (letter == "t" for letter in order)
-    a = small_integers((height, depth), dtype, seed=1)
-    b = small_integers((depth, width), b_type or dtype, seed=2)
+    flip_a, flip_b, flip_c = (letter == "t" for letter in order.ljust(3))
+    a = small_integers((height, depth), a_type or dtype, seed=1)
+    b = small_integers((depth, width), dtype, seed=2)
     integer = np.dtype(dtype).kind == "i"
-    c = unwritten((height, width), np.int32 if integer else c_type)
-    output = Output("C", c, product(a, b).astype(c.dtype))
+    expected = stored(product(a, b), flip_c).astype(np.int32 if integer else c_type)
+    c = unwritten(expected.shape, expected.dtype)
+    output = Output("C", c, expected)
 
     a, b = stored(a, flip_a), stored(b, flip_b)
     constants = dict(ROWS=rows, COLUMNS=columns, STEP=step, FLIP_A=flip_a, FLIP_B=flip_b)
@@ -122,9 +128,10 @@ def gemm(chip, tma, dtype, order, tile, *, b_type=None, c_type=np.float32, half_
     arguments = [
         Descriptor(a, [step, rows] if flip_a else [rows, step]),
         Descriptor(b, [columns, step] if flip_b else [step, columns]),
-        Descriptor(c, [rows, columns]),
+        Descriptor(c, [columns, rows] if flip_c else [rows, columns]),
         depth,
     ]
+    constants |= dict(CAST_A=a.itemsize != b.itemsize, FLIP_C=flip_c)
     return launch(tma_gemm, chip, (2, 2), arguments, constants, **options), [output]
 
 
@@ -151,6 +158,7 @@ TYPES = {
 }
 ORDERS = ["nn", "nt", "tn", "tt"]
 TMA_LOAD = r"cp.async.bulk.tensor.\dd.shared::\w+.global"
+A_IN_REGISTERS = r"wgmma.mma_async\S* {[^}]*}, {"
 TMA_STORE = r"cp.async.bulk.tensor.\dd.global.shared"
 
 
@@ -166,7 +174,8 @@ def hopper_gemms():
     def case(name, order, tile, swizzle, suffix="", forms=(), **options):
         build = partial(gemm, 90, True, TYPES[name], order, tile, **options)
         forms = [TMA_LOAD, TMA_STORE, *(forms or [wgmma(name)])]
-        return Case(f"sm_90a-tma-{name}-{order}-swizzle{swizzle}{suffix}", build, forms, swizzle)
+        text = A_IN_REGISTERS if suffix == "-registers" else ""
+        return Case(f"sm_90a-tma-{name}-{order}-swizzle{swizzle}{suffix}", build, forms, swizzle, text)
 
     for swizzle in (32, 64, 128):
         # B's rows are as wide as the swizzle in both orders. An M-major A has 64 elements a row or more.
@@ -180,9 +189,13 @@ def hopper_gemms():
     for order in ("nn", "tn", "tt"):
         yield case("tf32", order, (64, 32, 32), 128)
         yield case("e5m2", order, (64, 64, 64), 64)
+    yield case("f16", "nn", (64, 8, 32), 16, forms=["wgmma.*m64n8k16"])
     yield case("f16", "nn", (64, 256, 64), 128, "-wide", ["wgmma.*m64n256k16", "stmatrix"], c_type=np.float16)
     yield case("f16", "nt", (64, 64, 64), 128, "-f16-sum", [r"wgmma.*\.f16.f16.f16"], c_type=np.float16, half_sum=True)
-    yield case("e4m3", "nt", (64, 64, 64), 64, "-by-e5m2", ["wgmma.*e4m3.e5m2"], b_type=float8_e5m2)
+    yield case("e4m3", "nt", (64, 64, 64), 64, "-mixed", ["wgmma.*e5m2.e4m3"], a_type=float8_e5m2)
+    yield case("f16", "nnt", (64, 64, 64), 128, forms=["stmatrix.*trans"], c_type=np.float16)
+    for name, a_type in dict(f16=np.float32, tf32=np.float16, e4m3=np.float16, s8=np.int16).items():
+        yield case(name, "nt", (64, 32, 64), 128, "-registers", a_type=a_type)
     yield case("f16", "nn", (128, 128, 64), 128, "-cluster", ["barrier.cluster.wait"], num_ctas=2)
 
 
@@ -209,5 +222,6 @@ def cases():
     yield from hopper_gemms()
     yield from pointer_gemms()
     for name in ("f16", "bf16"):
-        yield Case(f"sm_90a-attention-{name}", partial(attention, 90, TYPES[name]), [wgmma(name), ".*tensor.3d", "ex2"])
+        forms = [wgmma(name), ".*tensor.3d", "ex2"]
+        yield Case(f"sm_90a-attention-{name}", partial(attention, 90, TYPES[name]), forms, text=A_IN_REGISTERS)
     yield Case("sm_80-attention-f16", partial(attention, 80, np.float16), [mma("f16"), "shfl.sync.bfly", "ex2"])
