@@ -288,6 +288,9 @@ class Parser {
       return declare(it.opcode, is_table ? Symbol{.kind = Symbol::Kind::Targets, .targets = terms(";")}
                                          : Symbol{Symbol::Kind::Label, syntax_.statements.size()});
     }
+    while (tokens_.peek().starts_with('.')) {
+      it.opcode = syntax_.joined_opcodes.emplace_front(std::string(it.opcode).append(tokens_.next()));
+    }
     it.operands = terms(";");
     syntax_.statements.push_back(it);
     if (it.opcode != "call" && !it.opcode.starts_with("call.")) return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <forward_list>
 #include <string_view>
 #include <unordered_map>
 
@@ -54,6 +55,7 @@ struct Function {
 /// Its names are views of the PTX.
 struct Syntax {
   std::vector<Statement> statements;
+  std::forward_list<std::string> joined_opcodes;  ///< Those written with a space before a modifier.
   std::vector<Scope> scopes{1};
   std::unordered_map<std::string_view, Function> functions;
 };
