@@ -108,8 +108,7 @@ Space Decoder::take_space() {
   if (take("shared::cluster")) return Space::ClusterShared;
   if (take("global") || take("const")) return Space::Global;
   if (take("local")) return Space::Local;
-  take_any({"param", "param::entry", "param::func"});
-  return Space::Generic;
+  return take_any({"param", "param::entry", "param::func"}).empty() ? Space::Generic : Space::Param;
 }
 
 void Decoder::ignore_hints() {

@@ -47,7 +47,8 @@ Place in_global(Warp& warp, int lane, uint64_t address, size_t bytes) {
 Place in_bounds(Warp& warp, int lane, Space space, uint64_t address, size_t bytes) {
   if (space >= Space::Shared) return in_shared(warp, lane, space, address % kWindowBytes, bytes);
   const uint64_t offset = address % kWindowBytes;
-  const uint64_t window = space == Space::Generic ? address - offset : window_of(space);
+  const bool is_generic = space == Space::Generic || (space == Space::Param && address != offset);
+  const uint64_t window = is_generic ? address - offset : window_of(space);
   if (window == kSharedWindow) return in_shared(warp, lane, space, offset, bytes);
   if (window == kLocalWindow) {
     const size_t size = warp.local.size() / kLanes;

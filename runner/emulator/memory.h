@@ -4,10 +4,12 @@
 
 namespace tw::emulator {
 
-/// Constant memory counts as global, and the addresses of parameters are generic ones.
-enum class Space : uint8_t { Generic, Global, Local, Shared, ClusterShared };
+/// Constant memory counts as global. The name of a parameter stands for its generic address, whose low 32 bits will do
+/// for one of a kernel.
+enum class Space : uint8_t { Generic, Global, Local, Param, Shared, ClusterShared };
 
 inline uint64_t window_of(Space space) {
+  if (space == Space::Param) return kParamWindow;
   return space >= Space::Shared ? kSharedWindow : space == Space::Local ? kLocalWindow : 0;
 }
 

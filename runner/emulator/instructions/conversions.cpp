@@ -129,7 +129,11 @@ Action move(Decoder& decoder) {
 Action convert_address(Decoder& decoder) {
   decoder.require(decoder.take("u64"));
   const uint64_t window = window_of(decoder.take_space());
-  return move_address(decoder, decoder.take("to") ? -window : window);
+  const bool leaves_window = decoder.take("to");
+  if (window != kParamWindow || leaves_window) return move_address(decoder, leaves_window ? -window : window);
+  return [to = decoder.destination(0), from = decoder.address(1)](Warp& warp, Lanes lanes) {
+    for (const int lane : Each{lanes}) warp[to][lane] = kParamWindow + from.of(warp, lane) % kWindowBytes;
+  };
 }
 
 Action map_to_block(Decoder& decoder) {
