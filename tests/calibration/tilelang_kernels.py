@@ -10,6 +10,9 @@ import tilelang.language as T
 from case import Case, Output, product, small_integers, stored, unwritten
 from ml_dtypes import bfloat16
 
+# For kernels that give warps their roles by hand. TileLang would put a barrier of the whole block inside one role.
+NO_ADDED_BARRIERS = {"tl.disable_thread_storage_sync": True}
+
 
 def pipelined_gemm(target, order, dtype, tile, threads=128):
     """On Hopper, TileLang gives the copies to a producer warpgroup."""
@@ -79,7 +82,7 @@ def multicast_gemm():
                 T.copy(total, C[m * 64, 0])
             T.cluster_sync()
 
-    return launch(main, "sm_90a", dict(A=a, B=b, C=output.array)), [output]
+    return launch(main, "sm_90a", dict(A=a, B=b, C=output.array), NO_ADDED_BARRIERS), [output]
 
 
 def hand_over():
@@ -104,7 +107,7 @@ def hand_over():
                     if turn < 3:
                         T.named_barrier_arrive(9, 256)
 
-    return launch(main, "sm_90a", dict(X=x, Y=output.array), {"tl.disable_thread_storage_sync": True}), [output]
+    return launch(main, "sm_90a", dict(X=x, Y=output.array), NO_ADDED_BARRIERS), [output]
 
 
 def neighbour_copy():

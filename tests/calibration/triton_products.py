@@ -109,9 +109,7 @@ def pointer_attention(q, k, v, out, length, TILE: tl.constexpr, WIDTH: tl.conste
 def gemm(chip, tma, dtype, order, tile, *, a_type=None, c_type=np.float32, half_sum=False, **options):
     """`order` is "n" (row-major) or "t" for A, for B and perhaps for C. An A of another size is cast in registers."""
     rows, columns, step = tile
-    height, width, depth = rows + 16, columns + 16, 5 * step - 16 if step > 16 else 5 * step - 4
-    if not tma:
-        depth = max(depth // 16 * 16, 16)
+    height, width, depth = rows + 16, columns + 16, 5 * step - (min(16, step // 2) if tma else 16)
     flip_a, flip_b, flip_c = (letter == "t" for letter in order.ljust(3))
     a = small_integers((height, depth), a_type or dtype, seed=1)
     b = small_integers((depth, width), dtype, seed=2)
