@@ -81,7 +81,10 @@ Settled settle(const Program& program, const Launch& launch) {
           fmt::format("a block asks for {} bytes of shared memory, and may have {}", launch.shared_bytes, room));
 
   const int64_t threads = kernel.most_threads.value_or(launch.block).count();
-  const int64_t allowed = std::min<int64_t>(kernel.most_registers, registers_that_fit(threads * kernel.least_blocks));
+  // ptxas starts a thread with no more registers than it will ever ask for.
+  const auto allowed =
+      std::min<int64_t>({kernel.most_registers, kernel.largest_increase.value_or(kernel.most_registers),
+                         registers_that_fit(threads * kernel.least_blocks)});
   const int registers = launch.registers > 0 ? launch.registers : static_cast<int>(allowed);
   return {kernel, cluster_of(program, kernel, launch), (registers + 7) / 8 * 8};
 }

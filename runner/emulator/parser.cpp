@@ -240,6 +240,11 @@ class Parser {
       }
     }
     kernel.start = body("exit");
+    for (const Statement& it : std::span(syntax_.statements).subspan(kernel.start)) {
+      if (!it.opcode.starts_with("setmaxnreg.inc") || it.operands.empty()) continue;
+      kernel.largest_increase =
+          std::max(kernel.largest_increase, std::optional(static_cast<int>(it.operands[0].value)));
+    }
   }
 
   void function() {

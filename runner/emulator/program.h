@@ -62,6 +62,7 @@ struct Kernel {
   std::optional<Extent> cluster;
   int least_blocks = 1;  ///< On one SM.
   int most_registers = 255;
+  std::optional<int> largest_increase;  ///< The most registers that a setmaxnreg.inc asks for.
 };
 
 /// A register whose first value depends on the thread.
