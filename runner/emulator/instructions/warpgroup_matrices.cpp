@@ -74,7 +74,8 @@ uint64_t descriptor_in(Warp& warp, Reg reg) {
   for (const uint64_t other : warp[reg]) {
     if (other != descriptor) warp.fail(Fault::Kind::Undefined, "the lanes of a warp have different descriptors");
   }
-  if ((descriptor >> 49 & 7) != 0)
+  // The base offset means nothing without a swizzle.
+  if (descriptor >> 62 != 0 && (descriptor >> 49 & 7) != 0)
     warp.fail(Fault::Kind::UnknownInstruction, "the emulator has no base offsets in descriptors");
   warp.wgmma_trace = warp.wgmma_trace * 0x9E3779B97F4A7C15 + descriptor + warp.running;
   return descriptor;
