@@ -20,8 +20,7 @@ Cluster::Cluster(Grid& grid, Extent id)
     : grid(grid),
       id(id),
       warps_in_block(static_cast<int>((grid.launch.block.count() + kLanes - 1) / kLanes)),
-      agents(grid.cluster.count() * warps_in_block * kAgentsInWarp),
-      history(grid.options.lenient) {
+      agents(grid.cluster.count() * warps_in_block * kAgentsInWarp) {
   const Extent& size = grid.cluster;
   for (int rank = 0; rank < size.count(); ++rank) {
     const Extent own = position(rank, size);

@@ -45,7 +45,7 @@ struct Launch {
 
 struct Options {
   uint64_t seed = 0;  ///< Of the order of blocks, warps and finishing copies.
-  /// Waives the fences that the manual asks for, and other compilers' working code leaves out.
+  /// Waives the fence between an mbarrier's initialisation and its use by TMA, which Triton leaves out.
   bool lenient = false;
   /// No further cluster starts after this much work, where a plain instruction of a warp is 1. The first and the last
   /// always run, and all do once a kernel has updated global memory atomically.

@@ -20,6 +20,11 @@ bool are_in_step(const Access& a, const Access& b) {
   return a.kind == Kind::Matrix && b.kind == Kind::Matrix && a.stamp.first == b.stamp.first;
 }
 
+/// PTX ISA, "Async proxy".
+bool needs_fence(const Access& earlier, const Access& later) {
+  return later.kind == Kind::Async && earlier.kind != Kind::Async;
+}
+
 }  // namespace
 
 History::Chunk& History::chunk_at(uint64_t address) {
@@ -28,14 +33,8 @@ History::Chunk& History::chunk_at(uint64_t address) {
   return (*last_page_)[address / kChunkBytes % kChunksInPage];
 }
 
-// PTX ISA, "Async proxy".
-bool History::needs_fence(const Access& earlier, const Access& later) const {
-  if (later.kind != Kind::Async || earlier.kind == Kind::Async) return false;
-  return !lenient_ || (earlier.writes && !later.writes && earlier.kind != Kind::Copy);
-}
-
 std::optional<Race> History::add(Chunk& chunk, const Record& record, const Knowledge& knowledge, Lanes lanes,
-                                 bool changes_nothing) const {
+                                 bool changes_nothing) {
   const Access& access = record.access;
   // Several writes of one byte stand in a chunk only if they wrote the same. To have seen one is enough for a reader.
   uint16_t seen = 0;

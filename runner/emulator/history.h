@@ -28,8 +28,6 @@ struct Race {
 /// For each byte, the accesses that a later one must be ordered after.
 class History {
  public:
-  explicit History(bool lenient) : lenient_(lenient) {}
-
   /// Adds an access to generic addresses by `lanes`, unless it races. Threads may write the same value with no order
   /// among them, which is what `changes_nothing` says.
   std::optional<Race> add(uint64_t address, size_t bytes, const Access& access, const Knowledge& knowledge, Lanes lanes,
@@ -47,11 +45,9 @@ class History {
   using Page = std::array<Chunk, kChunksInPage>;
 
   Chunk& chunk_at(uint64_t address);
-  bool needs_fence(const Access& earlier, const Access& later) const;
-  std::optional<Race> add(Chunk& chunk, const Record& record, const Knowledge& knowledge, Lanes lanes,
-                          bool changes_nothing) const;
+  static std::optional<Race> add(Chunk& chunk, const Record& record, const Knowledge& knowledge, Lanes lanes,
+                                 bool changes_nothing);
 
-  bool lenient_;
   std::unordered_map<uint64_t, Page> pages_;
   uint64_t last_number_ = ~uint64_t{0};
   Page* last_page_ = nullptr;

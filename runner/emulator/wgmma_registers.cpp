@@ -34,7 +34,7 @@ void WgmmaRegisters::lend(const Warp& warp, const std::vector<Reg>& registers, b
       warp.fail(is_written ? Fault::Kind::Overwritten : Fault::Kind::EarlyRead,
                 "a register is used before the wait for the wgmma at " + grid.program.describe(state.wgmma));
     }
-    if (state.fences == fences_ && !grid.options.lenient) {
+    if (state.fences == fences_) {
       warp.fail(Fault::Kind::MissingFence,
                 "no wgmma.fence comes after the use of a wgmma's register at " + grid.program.describe(state.user));
     }
