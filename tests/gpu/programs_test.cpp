@@ -13,7 +13,7 @@ namespace {
 
 const std::string kUnfit = "unfit";
 
-std::string compare_with_interpreter(const Case& which, unsigned seed) {
+std::string compare_three_ways(const Case& which, unsigned seed) {
   Target target = gpu().info().target;
   target.processors = kFewProcessors;
   try {
@@ -21,15 +21,15 @@ std::string compare_with_interpreter(const Case& which, unsigned seed) {
     KernelRun expected(kernel, seed);
     expected.interpret();
     const KernelRun actual(kernel, seed);
-    const runner::Outcome outcome = run_once(gpu(), gpu().build(kernel), actual.tensors(), 20);
+    const runner::Program program = gpu().build(kernel);
+    const runner::Outcome outcome = run_once(gpu(), program, actual.tensors(), 20);
     if (!outcome.ok()) return outcome.message;
-    for (size_t param = 0; param < actual.tensors().size(); ++param) {
-      const tensors::TensorSpec& spec = actual.tensors()[param].spec;
-      const std::string found =
-          difference(actual.values(param), expected.values(param), spec.type == ir::kFloat32 ? 1e-6 : 0);
-      if (found != kNoDifference) return spec.name + ": " + found;
-    }
-    return kNoDifference;
+    if (const std::string found = difference(actual, expected); found != kNoDifference) return found;
+
+    const KernelRun emulated(kernel, seed);
+    const runner::Outcome on_emulator = emulated.emulate(program);
+    const std::string found = on_emulator.ok() ? difference(emulated, actual) : on_emulator.message;
+    return found == kNoDifference ? found : "the emulator differs from the GPU: " + found;
   } catch (const Unfit&) {
     return kUnfit;
   } catch (const std::exception& error) {
@@ -46,7 +46,7 @@ size_t check_all(const std::vector<Case>& cases) {
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
       for (size_t index = next++; index < cases.size(); index = next++) {
-        verdicts[index] = compare_with_interpreter(cases[index], index);
+        verdicts[index] = compare_three_ways(cases[index], index);
       }
     });
   }
@@ -58,22 +58,18 @@ size_t check_all(const std::vector<Case>& cases) {
   return std::ranges::count(verdicts, kUnfit);
 }
 
-TEST_CASE("Every kind of program agrees with the interpreter") {
+TEST_CASE("Every kind of program agrees with the interpreter and the emulator") {
   std::vector<Case> cases;
   for (const char* name : kProgramNames)
     cases.push_back({std::string("tests/compiler/lowering/programs.py:") + name, ""});
   CHECK(check_all(cases) == 0);
 }
 
-TEST_CASE("The programs for Hopper agree with the interpreter, across the knobs") {
-  std::vector<Case> cases;
-  for (const char* knobs : {"", "compiler.cluster=1", "compiler.persistent=0", "compiler.tma=0"}) {
-    std::ranges::copy(hopper_programs(knobs), std::back_inserter(cases));
-  }
-  CHECK(check_all(cases) == 0);
+TEST_CASE("The programs for Hopper agree with the interpreter and the emulator, across the knobs") {
+  CHECK(check_all(hopper_programs_across_knobs()) == 0);
 }
 
-TEST_CASE("Random products with tiles for warpgroups agree with the interpreter") {
+TEST_CASE("Random products with tiles for warpgroups agree with the interpreter and the emulator") {
   std::vector<Case> cases(rounds(120));
   for (size_t seed = 0; seed < cases.size(); ++seed) cases[seed] = random_hopper_product(seed);
   CHECK(check_all(cases) < cases.size() / 2);

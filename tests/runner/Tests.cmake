@@ -7,6 +7,8 @@ target_link_options(test_worker PRIVATE LINKER:--enable-new-dtags)
 tilewright_test(runner runner tilewright_runner)
 add_dependencies(test_runner test_worker)
 
+tilewright_test(emulator runner/emulator tilewright_runner)
+
 if(NOT TILEWRIGHT_HAS_CUDA)
   foreach(name cuda_runner stand_in gpu)
     add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: built without the CUDA toolkit")
@@ -35,7 +37,6 @@ tilewright_test(cuda_runner runner/cuda tilewright_runner)
 add_dependencies(test_cuda_runner test_worker stand_in_cupti)
 
 tilewright_test(gpu gpu tilewright_runner)
-target_sources(test_gpu PRIVATE compiler/lowering/kernel_run.cpp compiler/lowering/simulated_gpu.cpp
-                                compiler/lowering/simulated_instructions.cpp)
+target_sources(test_gpu PRIVATE compiler/lowering/kernel_run.cpp)
 add_dependencies(test_gpu test_worker)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)

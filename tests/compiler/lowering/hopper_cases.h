@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-// What the tests for sm_90a compile: here to be assembled, and in tests/gpu to be run.
+// What the tests for sm_90a compile: here for the emulator, and in tests/gpu for a GPU.
 namespace tw::test {
 
 struct Case {
@@ -22,6 +22,14 @@ inline std::vector<Case> hopper_programs(const std::string& knobs) {
   for (const char* name : {"batches_and_heads", "triangular", "gathered_rows", "gated", "attention_without_softmax",
                            "two_loops", "own_tile_loop", "halves_of_tall_tiles", "counted_in_memory"}) {
     cases.push_back({std::string("tests/compiler/lowering/hopper.py:") + name, knobs});
+  }
+  return cases;
+}
+
+inline std::vector<Case> hopper_programs_across_knobs() {
+  std::vector<Case> cases;
+  for (const char* knobs : {"", "compiler.cluster=1", "compiler.persistent=0", "compiler.tma=0"}) {
+    for (const Case& which : hopper_programs(knobs)) cases.push_back(which);
   }
   return cases;
 }

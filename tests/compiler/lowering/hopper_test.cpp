@@ -1,5 +1,4 @@
 #include "compiler/source/error.h"
-#include "runner/toolchain/toolchain.h"
 #include "tests/compiler/lowering/hopper_cases.h"
 #include "tests/compiler/lowering/kernel_run.h"
 #include "tests/support/catch.h"
@@ -34,10 +33,17 @@ std::string features(const CompiledKernel& kernel) {
   return found;
 }
 
-void check_assembles_at_full_speed(const CompiledKernel& kernel) {
+void check_on_emulator(const CompiledKernel& kernel, unsigned seed) {
   if (!TILEWRIGHT_CUDA) return;
-  const toolchain::Binary binary = toolchain::open_toolchain(cuda_target(90))->build(kernel.source);
-  CHECK_THAT(binary.log, !HasText("Potential Performance Loss") && !HasText("is injected"));
+  const KernelRun actual(kernel, seed);
+  const runner::Program program = actual.build(cuda_target(90));
+  CHECK_THAT(program.binary.log, !HasText("Potential Performance Loss") && !HasText("is injected"));
+  const runner::Outcome outcome = actual.emulate(program);
+  INFO(outcome.message);
+  CHECK(outcome.ok());
+  KernelRun expected(kernel, seed);
+  expected.interpret();
+  CHECK(difference(actual, expected) == kNoDifference);
 }
 
 TEST_CASE("each knob for Hopper switches its own feature off") {
@@ -71,7 +77,7 @@ TEST_CASE("the launch has a producer's warpgroup, the fewest blocks that need no
   CHECK_THAT(shipped("").source, HasText("tw_give_registers<40>();") && HasText("tw_take_registers<232>();"));
 }
 
-TEST_CASE("the programs for Hopper get the features that they can have, and no serialised wgmma") {
+TEST_CASE("the programs for Hopper get the features that they can have") {
   const std::vector<std::string> expected = {
       "wgmma overlap load multicast persistent store",  // batches_and_heads
       "wgmma overlap load multicast persistent store",  // triangular
@@ -86,26 +92,32 @@ TEST_CASE("the programs for Hopper get the features that they can have, and no s
   const std::vector<Case> cases = hopper_programs("");
   for (size_t index = 0; index < cases.size(); ++index) {
     INFO(cases[index].kernel);
-    const CompiledKernel kernel = on_small_chip(cases[index]);
-    CHECK(features(kernel) == expected.at(index));
-    check_assembles_at_full_speed(kernel);
+    CHECK(features(on_small_chip(cases[index])) == expected.at(index));
   }
 }
 
-TEST_CASE("random products with tiles for warpgroups assemble, with no serialised wgmma") {
+TEST_CASE("the programs for Hopper agree with the interpreter across the knobs, with no serialised wgmma") {
+  unsigned seed = 0;
+  for (const Case& which : hopper_programs_across_knobs()) {
+    INFO(which.kernel << " " << which.arguments);
+    check_on_emulator(on_small_chip(which), seed++);
+  }
+}
+
+TEST_CASE("random products with tiles for warpgroups agree with the interpreter, with no serialised wgmma") {
   int with_producers = 0;
-  for (int seed = 0; seed < rounds(24); ++seed) {
+  for (int seed = 0; seed < rounds(48); ++seed) {
     const Case product = random_hopper_product(seed);
     INFO(product.arguments);
     try {
       const CompiledKernel kernel = on_small_chip(product);
       with_producers += features(kernel).find("load") == std::string::npos ? 0 : 1;
-      check_assembles_at_full_speed(kernel);
+      check_on_emulator(kernel, seed);
     } catch (const Unfit& unfit) {
       CHECK((unfit.reason() == "shared memory" || unfit.reason() == "registers"));
     }
   }
-  CHECK(with_producers > rounds(24) / 4);
+  CHECK(with_producers > rounds(48) / 4);
 }
 
 }  // namespace

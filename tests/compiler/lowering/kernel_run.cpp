@@ -4,17 +4,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <random>
 #include <sstream>
 
 #include "compiler/ir/inliner.h"
 #include "compiler/python/expression.h"
-#include "runner/device.h"
+#include "runner/emulated_run.h"
 #include "runner/launch/cpu_kernel.h"
 #include "runner/reference/interpreter.h"
 #include "runner/tensors/parameters.h"
-#include "tests/compiler/lowering/simulated_gpu.h"
 
 namespace tw::test {
 namespace {
@@ -51,7 +51,7 @@ std::vector<Target> cpu_targets() {
   return targets;
 }
 
-KernelRun::KernelRun(CompiledKernel kernel, unsigned seed) : kernel_(std::move(kernel)) {
+KernelRun::KernelRun(CompiledKernel kernel, unsigned seed) : kernel_(std::move(kernel)), seed_(seed) {
   std::mt19937 random(seed);
   for (const auto& [spec, role] : tensors::parameters_of(whole_program(kernel_.traced.module))) {
     const int64_t bytes = static_cast<int64_t>(spec.bytes()) + 2 * kMarginBytes;
@@ -65,16 +65,28 @@ KernelRun::KernelRun(CompiledKernel kernel, unsigned seed) : kernel_(std::move(k
   }
 }
 
+runner::Program KernelRun::build(const Target& target) const {
+  return {.binary = toolchain::open_toolchain(target)->build(kernel_.source),
+          .recipe = runner::recipe_of(kernel_),
+          .params = tensors::parameters_of(whole_program(kernel_.traced.module))};
+}
+
+runner::Outcome KernelRun::emulate(const runner::Program& program) const {
+  const auto print = [](const std::string& text) { std::fputs(text.c_str(), stdout); };
+  return runner::emulate(program, views_, {.seed = seed_, .print = print});
+}
+
 void KernelRun::run(const Target& target) {
   if (target.is_cuda()) {
-    simulate_on_host(kernel_, views_);
+    const runner::Outcome outcome = emulate(build(target));
+    if (!outcome.ok()) throw std::runtime_error(outcome.message);
   } else {
     std::vector<void*> pointers;
     pointers.reserve(views_.size());
     for (const tensors::TensorView& view : views_) pointers.push_back(view.data);
     launch::ThreadPool pool(2);
-    launch::CpuKernel(toolchain::open_toolchain(target)->build(kernel_.source).image, runner::recipe_of(kernel_))
-        .run(pool, pointers.data());
+    const runner::Program program = build(target);
+    launch::CpuKernel(program.binary.image, program.recipe).run(pool, pointers.data());
   }
   for (const tensors::TensorView& view : views_) {
     for (const std::byte* margin : {view.data - kMarginBytes, view.data + view.spec.bytes()}) {
@@ -85,6 +97,16 @@ void KernelRun::run(const Target& target) {
 }
 
 void KernelRun::interpret() { reference::Interpreter(whole_program(kernel_.traced.module), views_).run(); }
+
+std::string difference(const KernelRun& actual, const KernelRun& expected) {
+  for (size_t param = 0; param < actual.tensors().size(); ++param) {
+    const tensors::TensorSpec& spec = actual.tensors()[param].spec;
+    const std::string found =
+        difference(actual.values(param), expected.values(param), spec.type == ir::kFloat32 ? 1e-6 : 0);
+    if (found != kNoDifference) return spec.name + ": " + found;
+  }
+  return kNoDifference;
+}
 
 std::string difference(const Numbers& actual, const Numbers& expected, double tolerance) {
   for (size_t n = 0; n < expected.size(); ++n) {

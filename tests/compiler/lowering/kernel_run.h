@@ -2,7 +2,8 @@
 
 #include <array>
 
-#include "compiler/compile/compile.h"
+#include "runner/device.h"
+#include "runner/outcome.h"
 #include "tests/support/tensor_values.h"
 
 namespace tw::test {
@@ -35,13 +36,18 @@ inline constexpr std::array kProgramNames = {"bias_and_activation",
 /// The vector widths that this machine can run.
 std::vector<Target> cpu_targets();
 
+/// The emulator runs what NVRTC makes.
+inline bool can_run(const Target& target) { return TILEWRIGHT_CUDA || !target.is_cuda(); }
+
 /// A kernel's tensors. Inputs are small random integers, whose sums and products are exact in every type.
 class KernelRun {
  public:
   explicit KernelRun(CompiledKernel kernel, unsigned seed = 0);
 
-  /// Runs the generated code: natively, or for CUDA in the simulation. Throws if it writes outside its tensors.
+  /// Runs the generated code: natively, or for CUDA on the emulator. Throws if it faults or writes outside its tensors.
   void run(const Target& target);
+  runner::Program build(const Target& target) const;
+  runner::Outcome emulate(const runner::Program& program) const;
   void interpret();
 
   const std::vector<tensors::TensorView>& tensors() const { return views_; }
@@ -49,6 +55,7 @@ class KernelRun {
 
  private:
   CompiledKernel kernel_;
+  unsigned seed_;
   std::vector<tensors::Tensor> memory_;  ///< Each holds a tensor between two margins.
   std::vector<tensors::TensorView> views_;
 };
@@ -57,5 +64,7 @@ inline const std::string kNoDifference = "no difference";
 
 /// The first value that is off by more than `tolerance`, relative to 1 or to its size.
 std::string difference(const Numbers& actual, const Numbers& expected, double tolerance = 0);
+/// In any tensor. Only float32 may be off, by a few roundings.
+std::string difference(const KernelRun& actual, const KernelRun& expected);
 
 }  // namespace tw::test

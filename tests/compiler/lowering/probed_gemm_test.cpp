@@ -37,9 +37,7 @@ TEST_CASE("T.unroll around T.gemm gives the product") {
       edited_gemm("T.Pipelined(T.ceildiv(K, block_K), num_stages=num_stages)",
                   "T.unroll(T.ceildiv(K, block_K)" + options + ")", "M=64 N=32 K=96 block_M=64 block_N=32", target);
   if (target.is_cuda()) CHECK_THAT(kernel.source, HasText(target.capability == 90 ? "wgmma.mma_async" : "mma.sync"));
-  if (target.is_cuda() && TILEWRIGHT_CUDA)
-    CHECK_FALSE(toolchain::open_toolchain(target)->build(kernel.source).image.empty());
-  if (target.capability == 90) return;
+  if (!can_run(target)) return;
   KernelRun run(kernel);
   KernelRun expected(kernel);
   run.run(target);

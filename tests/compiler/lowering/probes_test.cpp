@@ -19,25 +19,24 @@ void run_on_counting_numbers(const CompiledKernel& kernel, const Target& target)
 }
 
 TEST_CASE_METHOD(ProbedKernels, "in CUDA an assert records its number and traps, and no text of it is in the code") {
+  if (!TILEWRIGHT_CUDA) return;
   const Target target = cuda_target(80);
   const CompiledKernel failing = compile(kernel("guarded"), arguments("limit=255"), {target});
   CHECK_THROWS_WITH(run_on_counting_numbers(failing, target), expected_report());
   run_on_counting_numbers(compile(kernel("guarded"), arguments("limit=256"), {target}), target);
 
   CHECK_THAT(failing.source, !HasText("printf") && !HasText("this one holds") && !HasText("checks.py"));
-  if (TILEWRIGHT_CUDA) {
-    const std::string ptx = toolchain::open_toolchain(cuda_target(90))->build(failing.source).ptx;
-    CHECK_THAT(ptx, HasText("trap;") && HasText("membar.sys") && !HasText("call"));
-  }
+  const std::string ptx = toolchain::open_toolchain(cuda_target(90))->build(failing.source).ptx;
+  CHECK_THAT(ptx, HasText("trap;") && HasText("membar.sys") && !HasText("call"));
 }
 
 TEST_CASE_METHOD(ProbedKernels, "in CUDA each thread prints a scalar, and the chosen one a tile") {
+  if (!TILEWRIGHT_CUDA) return;
   const Target target = cuda_target(80);
   const CompiledKernel compiled = compile(kernel("talkative"), {}, {target});
   std::vector<std::string> lines = lines_written_to(STDOUT_FILENO, [&] { run_on_counting_numbers(compiled, target); });
   std::ranges::sort(lines);
   CHECK(lines == expected_lines(true));
-  if (TILEWRIGHT_CUDA) CHECK_THAT(toolchain::open_toolchain(target)->build(compiled.source).ptx, HasText("vprintf"));
 }
 
 TEST_CASE("an accumulator can be printed, and an iteration that several threads share is printed once") {
@@ -62,6 +61,7 @@ def k(Y: T.Tensor((16, 16), "float32")):
             Y[i, j] = c[i, j] + row[i]
 )");
   const Target target = GENERATE(cpu_target(16), cuda_target(80));
+  if (!can_run(target)) return;
   KernelRun run(compile_verified(file, "", {target}));
   const std::vector<std::string> lines = lines_written_to(STDOUT_FILENO, [&] { run.run(target); });
   CHECK(lines.size() == 18);

@@ -109,6 +109,7 @@ TEST_CASE("unrolled loops visit what range does, whatever the step, the factor a
   for (const std::string device : {"reference", "cpu", "sm_80"}) {
     CAPTURE(device);
     const Target target = device == "sm_80" ? cuda_target(80) : host_cpu_target();
+    if (!can_run(target)) continue;
     KernelRun run(compiled(body, target));
     device == "reference" ? run.interpret() : run.run(target);
     CHECK(difference(run.values(1), expected) == kNoDifference);

@@ -1,0 +1,45 @@
+#include <regex>
+
+#include "tests/compiler/lowering/kernel_run.h"
+#include "tests/support/catch.h"
+
+namespace tw::test {
+namespace {
+
+struct Pipeline {
+  int capability;
+  std::string arguments;
+  int least_removals;
+};
+
+TEST_CASE("the emulator finds a fault when any one wait, barrier or fence is taken out of a pipelined GEMM") {
+  if (!TILEWRIGHT_CUDA) return;
+  // Each loop runs more often than its ring is deep, and each resident block has two tiles.
+  const Pipeline pipeline =
+      GENERATE(Pipeline{80, "", 6}, Pipeline{80, "num_stages=1", 5}, Pipeline{90, "compiler.tma=0", 10},
+               Pipeline{90, "compiler.cluster=1", 12}, Pipeline{90, "", 14});
+  Target target = cuda_target(pipeline.capability);
+  target.processors = 2;
+  const CompiledKernel kernel =
+      compile_verified("search-spaces/gemm.py", "M=128 N=256 K=224 block_M=64 block_N=128 " + pipeline.arguments,
+                       {.target = target, .line_directives = true});
+  const runner::Program whole = KernelRun(kernel).build(target);
+  for (unsigned seed = 0; seed < 5; ++seed) CHECK(KernelRun(kernel, seed).emulate(whole).ok());
+
+  static const std::regex ordering(
+      R"((bar\.|barrier\.cluster\.|fence\.|wgmma\.(fence|commit|wait)|cp\.async(\.bulk)?\.(commit|wait)|)"
+      R"((@p )?mbarrier\.arrive|again: mbarrier\.try_wait[^;]*;)[^;]*;)");
+  const std::string& ptx = whole.binary.ptx;
+  int removals = 0;
+  for (std::sregex_iterator found(ptx.begin(), ptx.end(), ordering), end; found != end; ++found, ++removals) {
+    runner::Program broken = whole;
+    broken.binary.ptx.erase(found->position(), found->length());
+    const runner::Outcome outcome = KernelRun(kernel).emulate(broken);
+    INFO(target.name << " " << pipeline.arguments << ", without " << found->str() << " at " << found->position());
+    CHECK_THAT(outcome.message, HasText("gemm.py:") && !HasText("unknown instruction"));
+  }
+  CHECK(removals >= pipeline.least_removals);
+}
+
+}  // namespace
+}  // namespace tw::test
