@@ -19,6 +19,7 @@ from case import Case, Launch, Output, TensorMap, opcodes
 from driver import Driver, DriverError
 
 REAL_DRIVER = "libcuda.so.1"
+WAIVED_FAULT = "no fence shows the async proxy the mbarrier's initialisation"
 SECONDS_FOR_A_RUN = 60
 MOST_SHARED_BYTES = 232448  # The emulator holds each chip to its own limit.
 
@@ -106,11 +107,17 @@ def emulate(case: Case, launch: Launch, outputs: list[Output], library: str, see
             run_here, library, launch, outputs, {f"STAND_IN_{k}": str(v) for k, v in settings.items()}
         )
 
-    if case.waiver and not re.search(case.waiver, strict := run(0, lenient=False).failure):
-        return Verdict(f"a strict run must fail with '{case.waiver}', and gave: {strict or 'no fault'}")
+    def expect(fault: str, lenient: bool) -> Verdict:
+        found = run(0, lenient).failure
+        return Verdict("" if fault in found else f"expected the fault '{fault}', and got: {found or 'none'}")
+
+    if case.lenient and (strict := expect(WAIVED_FAULT, lenient=False)).failure:
+        return strict
+    if case.fault:
+        return expect(case.fault, case.lenient)
     instructions = set()
     for seed in range(seeds):
-        verdict = run(seed, lenient=bool(case.waiver))
+        verdict = run(seed, case.lenient)
         if verdict.failure:
             return Verdict(f"with seed {seed}, {verdict.failure}")
         instructions |= verdict.instructions
@@ -163,7 +170,7 @@ def main() -> int:
         status = "FAILED" if verdict.failure else "skipped" if verdict.skipped else "ok"
         counts[status] += 1
         instructions |= verdict.instructions
-        note = " (lenient)" if case.waiver and not options.gpu else ""
+        note = "" if options.gpu else f" (reports '{case.fault}')" if case.fault else " (lenient)" * case.lenient
         print(f"{status:8}{case.name}{note}", *verdict.failure.splitlines(), sep="\n          ", flush=True)
     if instructions:
         print(f"\n{len(instructions)} forms ran in the cases that passed:", *sorted(instructions), sep="\n  ")

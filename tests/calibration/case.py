@@ -46,7 +46,8 @@ class Case:
     forms: list[str]  # Regular expressions. Each must match an instruction of the PTX, and one that ran.
     swizzle: int | None = None  # In bytes. One of the first two tensor maps must have it.
     text: str = ""  # A regular expression that the PTX must hold, for a form that shows only in the operands.
-    waiver: str | None = None  # If the peer breaks a rule of the manual, what a strict run must report.
+    lenient: bool = False  # The peer leaves out the fence after mbarrier.init, which a strict run must report.
+    fault: str = ""  # For PTX that is right only once ptxas has mended it: what the emulator must report.
 
 
 def opcodes(ptx: str) -> set[str]:

@@ -14,7 +14,7 @@ from ml_dtypes import bfloat16
 NO_ADDED_BARRIERS = {"tl.disable_thread_storage_sync": True}
 
 
-def pipelined_gemm(target, order, dtype, tile, threads=128):
+def pipelined_gemm(target, order, dtype, tile, threads=128, sums="float32"):
     """On Hopper, TileLang gives the copies to a producer warpgroup."""
     rows, columns, step = tile
     height, width, depth = rows + 16, columns + 16, 6 * step - 16
@@ -30,7 +30,7 @@ def pipelined_gemm(target, order, dtype, tile, threads=128):
             x = T.alloc_shared((step, rows) if flip_a else (rows, step), name)
             y = T.alloc_shared((columns, step) if flip_b else (step, columns), name)
             staged = T.alloc_shared((rows, columns), name)
-            total = T.alloc_fragment((rows, columns), "float32")
+            total = T.alloc_fragment((rows, columns), sums)
             T.clear(total)
             for k in T.Pipelined(6, num_stages=2):
                 T.copy(A[k * step, m * rows] if flip_a else A[m * rows, k * step], x)
@@ -131,6 +131,26 @@ def neighbour_copy():
     return launch(main, "sm_90a", dict(X=x, Y=output.array)), [output]
 
 
+def flat_copies():
+    """A contiguous copy needs no tensor map."""
+    x = small_integers(1024, np.float32, seed=6, most=1000)
+    output = Output("Y", unwritten(x.shape, np.float32), x + 1)
+
+    @T.prim_func
+    def main(X: T.Tensor((1024,), "float32"), Y: T.Tensor((1024,), "float32")):
+        with T.Kernel(2, threads=128) as block:
+            row = T.alloc_shared((512,), "float32")
+            filled = T.alloc_barrier(128)
+            T.tma_copy(X[block * 512 : block * 512 + 512], row, barrier=filled)
+            T.mbarrier_arrive(filled)
+            T.mbarrier_wait_parity(filled, 0)
+            for i in T.Parallel(512):
+                row[i] += 1
+            T.copy(row, Y[block * 512])
+
+    return launch(main, "sm_90a", dict(X=x, Y=output.array)), [output]
+
+
 def votes():
     x = small_integers(64, np.int32, seed=5, most=9)
     warps, lanes = x.reshape(2, 32), np.arange(32)
@@ -186,12 +206,15 @@ def cases():
     ]:
         build = partial(pipelined_gemm, "sm_90a", order, dtype, tile, threads)
         yield Case(f"sm_90a-producer-{order}", build, specialized, swizzle)
+    build = partial(pipelined_gemm, "sm_90a", "tt", np.float16, (64, 64, 64), sums="float16")
+    yield Case("sm_90a-producer-tt-f16-sum", build, [r"wgmma.*\.f16.f16.f16"])
     build = partial(pipelined_gemm, "sm_80", "nn", np.float16, (64, 64, 32))
     yield Case("sm_80-pipelined-nn", build, ["cp.async.cg", "ldmatrix.*trans", "mma.sync"])
     forms = [".*multicast::cluster", "mapa", "mbarrier.arrive.*shared::cluster", "barrier.cluster.wait"]
     yield Case("sm_90a-multicast", multicast_gemm, forms)
     yield Case("sm_90a-named-barriers", hand_over, ["bar(rier)?.arrive", "bar(rier)?.sync"])
     yield Case("sm_90a-neighbour-copy", neighbour_copy, ["mapa"])
+    yield Case("sm_90a-flat-copies", flat_copies, ["cp.async.bulk.shared", "cp.async.bulk.global"])
     yield Case("sm_80-votes", votes, ["shfl.sync.down", "vote.sync.ballot", "vote.sync.any", "bar(rier)?.red.popc"])
     for target, name, dtype in [("sm_80", "f16", np.float16), ("sm_90a", "bf16", bfloat16)]:
         forms = [rf"{operation}.*\.{name}x2" for operation in ("add", "sub", "mul", "max", "min")]

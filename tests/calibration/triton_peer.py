@@ -8,7 +8,10 @@ from case import Launch, TensorMap
 from triton.backends.compiler import GPUTarget
 from triton.backends.nvidia.driver import TMA_DTYPE_DEVICE_TO_HOST
 from triton.compiler import ASTSource
+from triton.experimental.gluon._runtime import GluonASTSource
 
+# A driver for CUDA 13.0 reads no newer PTX than 9.0, and Triton's ptxas for older chips none newer than 8.8.
+OPTIONS = {"ptx_version": 88, "enable_fp_fusion": True}
 TYPE_NAMES = {
     "float64": "fp64",
     "float32": "fp32",
@@ -64,8 +67,8 @@ def launch(kernel, chip: int, grid: tuple[int, ...], arguments: list, constants:
     signature = dict(zip(kernel.arg_names, map(type_name, arguments), strict=False))
     signature |= dict.fromkeys(constants, "constexpr")
     hints = {(i,): [["tt.divisibility", 16]] for i, argument in enumerate(arguments) if is_aligned(argument)}
-    source = ASTSource(kernel, signature, constants, hints)
-    compiled = triton.compile(source, target=GPUTarget("cuda", chip, 32), options=options)
+    source = (GluonASTSource if kernel.is_gluon() else ASTSource)(kernel, signature, constants, hints)
+    compiled = triton.compile(source, target=GPUTarget("cuda", chip, 32), options=options | OPTIONS)
     metadata = compiled.metadata
     assert metadata.global_scratch_size == 0 and metadata.profile_scratch_size == 0
 

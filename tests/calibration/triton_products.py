@@ -7,6 +7,9 @@ import triton
 import triton.language as tl
 from case import Case, Output, product, small_integers, stored, unwritten
 from ml_dtypes import bfloat16, float8_e4m3fn, float8_e5m2
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia import hopper
 from triton_peer import Descriptor, launch
 
 
@@ -66,6 +69,20 @@ def pointer_gemm(
     tl.store(c + m * width + n, total, (m < height) & (n < width))
 
 
+@gluon.jit
+def laid_out_gemm(a, b, c, LAYOUT: gl.constexpr, FLIP_A: gl.constexpr, FLIP_B: gl.constexpr):
+    """Gluon, Triton's lower level, lets a kernel choose the layouts that Triton would not."""
+    spread: gl.constexpr = gl.NVMMADistributedLayout([3, 0], [4, 1], [16, 64, 16])
+    rows, columns = gl.arange(0, 64, gl.SliceLayout(1, spread)), gl.arange(0, 64, gl.SliceLayout(0, spread))
+    cells = rows[:, None] * 64 + columns[None, :]
+    x = gl.allocate_shared_memory(gl.float16, [64, 64], LAYOUT, gl.load(a + cells))
+    y = gl.allocate_shared_memory(gl.float16, [64, 64], LAYOUT, gl.load(b + cells))
+    hopper.fence_async_shared()
+    left = x.permute((1, 0)) if FLIP_A else x
+    right = y.permute((1, 0)) if FLIP_B else y
+    gl.store(c + cells, hopper.warpgroup_mma(left, right, gl.zeros((64, 64), gl.float32, spread), use_acc=False))
+
+
 @triton.jit
 def attend(queries, keys, values, live, peak, weight, mix):
     scores = tl.where(live[None, :], tl.dot(queries, keys.T) * 0.125, -float("inf"))
@@ -121,8 +138,9 @@ def gemm(chip, tma, dtype, order, tile, *, a_type=None, c_type=np.float32, half_
     a, b = stored(a, flip_a), stored(b, flip_b)
     constants = dict(ROWS=rows, COLUMNS=columns, STEP=step, FLIP_A=flip_a, FLIP_B=flip_b)
     constants["SUM"] = tl.int32 if integer else tl.float16 if half_sum else tl.float32
+    grid = triton.cdiv(height, rows), triton.cdiv(width, columns)
     if not tma:
-        return launch(pointer_gemm, chip, (2, 2), [a, b, c, height, width, depth], constants, **options), [output]
+        return launch(pointer_gemm, chip, grid, [a, b, c, height, width, depth], constants, **options), [output]
     arguments = [
         Descriptor(a, [step, rows] if flip_a else [rows, step]),
         Descriptor(b, [columns, step] if flip_b else [step, columns]),
@@ -130,7 +148,18 @@ def gemm(chip, tma, dtype, order, tile, *, a_type=None, c_type=np.float32, half_
         depth,
     ]
     constants |= dict(CAST_A=a.itemsize != b.itemsize, FLIP_C=flip_c)
-    return launch(tma_gemm, chip, (2, 2), arguments, constants, **options), [output]
+    return launch(tma_gemm, chip, grid, arguments, constants, **options), [output]
+
+
+def laid_out(order, swizzle):
+    flip_a, flip_b = (letter == "t" for letter in order)
+    a, b = (small_integers((64, 64), np.float16, seed) for seed in (1, 2))
+    output = Output("C", unwritten((64, 64), np.float32), product(a, b))
+    # With no swizzle, the tile is stored as panels of 8 columns.
+    panels = [[0, 1], [0, 2], [0, 4], *([1 << bit, 0] for bit in range(6)), [0, 8], [0, 16], [0, 32]]
+    layout = gl.SharedLinearLayout(panels) if swizzle == 16 else gl.NVMMASharedLayout(swizzle, 16)
+    constants = dict(LAYOUT=layout, FLIP_A=flip_a, FLIP_B=flip_b)
+    return launch(laid_out_gemm, 90, (1,), [stored(a, flip_a), stored(b, flip_b), output.array], constants), [output]
 
 
 def attention(chip, dtype):
@@ -169,11 +198,19 @@ def mma(name):
 
 
 def hopper_gemms():
-    def case(name, order, tile, swizzle, suffix="", forms=(), **options):
+    def case(name, order, tile, swizzle, suffix="", forms=(), fault="", **options):
         build = partial(gemm, 90, True, TYPES[name], order, tile, **options)
         forms = [TMA_LOAD, TMA_STORE, *(forms or [wgmma(name)])]
         text = A_IN_REGISTERS if suffix == "-registers" else ""
-        return Case(f"sm_90a-tma-{name}-{order}-swizzle{swizzle}{suffix}", build, forms, swizzle, text)
+        return Case(
+            f"sm_90a-tma-{name}-{order}-swizzle{swizzle}{suffix}",
+            build,
+            forms,
+            swizzle,
+            text,
+            lenient=True,
+            fault=fault,
+        )
 
     for swizzle in (32, 64, 128):
         # B's rows are as wide as the swizzle in both orders. An M-major A has 64 elements a row or more.
@@ -189,7 +226,8 @@ def hopper_gemms():
         yield case("e5m2", order, (64, 64, 64), 64)
     yield case("f16", "nn", (64, 8, 32), 16, forms=["wgmma.*m64n8k16"])
     yield case("f16", "nn", (64, 256, 64), 128, "-wide", ["wgmma.*m64n256k16", "stmatrix"], c_type=np.float16)
-    yield case("f16", "nt", (64, 64, 64), 128, "-f16-sum", [r"wgmma.*\.f16.f16.f16"], c_type=np.float16, half_sum=True)
+    # Triton unpacks these sums before it waits for them. ptxas says so too (C7517), and adds the wait.
+    yield case("f16", "nt", (64, 64, 64), 128, "-f16-sum", fault="read before wait", c_type=np.float16, half_sum=True)
     yield case("e4m3", "nt", (64, 64, 64), 64, "-mixed", ["wgmma.*e5m2.e4m3"], a_type=float8_e5m2)
     yield case("f16", "nnt", (64, 64, 64), 128, forms=["stmatrix.*trans"], c_type=np.float16)
     for name, a_type in dict(f16=np.float32, tf32=np.float16, e4m3=np.float16, s8=np.int16).items():
@@ -219,7 +257,12 @@ def pointer_gemms():
 def cases():
     yield from hopper_gemms()
     yield from pointer_gemms()
+    for swizzle in (16, 32, 64):
+        for order in ("nt", "tn"):
+            yield Case(f"sm_90a-gluon-{order}-swizzle{swizzle}", partial(laid_out, order, swizzle), [wgmma("f16")])
     for name in ("f16", "bf16"):
         forms = [wgmma(name), ".*tensor.3d", "ex2"]
-        yield Case(f"sm_90a-attention-{name}", partial(attention, 90, TYPES[name]), forms, text=A_IN_REGISTERS)
+        yield Case(
+            f"sm_90a-attention-{name}", partial(attention, 90, TYPES[name]), forms, text=A_IN_REGISTERS, lenient=True
+        )
     yield Case("sm_80-attention-f16", partial(attention, 80, np.float16), [mma("f16"), "shfl.sync.bfly", "ex2"])

@@ -214,4 +214,4 @@ def cases():
 
     for swizzle in (16, 32, 64, 128):
         build = partial(boxes, swizzle // 4, fills_with_nan=swizzle == 64)
-        yield Case(f"sm_90a-boxes-swizzle{swizzle}", build, ["cp.reduce.async.bulk.tensor.*add"], swizzle)
+        yield Case(f"sm_90a-boxes-swizzle{swizzle}", build, ["cp.reduce.async.bulk.tensor.*add"], swizzle, lenient=True)
