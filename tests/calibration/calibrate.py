@@ -179,4 +179,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    status = main()
+    sys.stdout.flush()
+    os._exit(status)  # After Gluon has compiled, a normal exit buries the summary under a list of its leaks.
