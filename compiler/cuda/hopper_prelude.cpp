@@ -50,6 +50,7 @@ __device__ __forceinline__ void tw_cluster_start() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 )"},
+    {"tw_warp_barrier", "__device__ __forceinline__ void tw_warp_barrier() { __syncwarp(); }\n"},
     {"tw_fence_mbarrier_init", R"(__device__ __forceinline__ void tw_fence_mbarrier_init() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
@@ -72,7 +73,6 @@ __device__ __forceinline__ void tw_cluster_start() {
     {"tw_mbarrier_release", R"(// The warp arrives once at this barrier in each block of the cluster.
 template <int Blocks> __device__ __forceinline__ void tw_mbarrier_release(void* barrier) {
   const unsigned address = (unsigned)__cvta_generic_to_shared(barrier), lane = threadIdx.x % 32;
-  __syncwarp();
   if constexpr (Blocks == 1) {
     asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 0; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }"
                  :: "r"(address), "r"(lane) : "memory");
@@ -83,10 +83,9 @@ template <int Blocks> __device__ __forceinline__ void tw_mbarrier_release(void* 
   }
 }
 )"},
-    {"tw_tma_store_wait", R"(// Until all but the warp's last N stores have read their shared memory.
+    {"tw_tma_store_wait", R"(// Until all but the lane's last N stores have read their shared memory.
 template <int N> __device__ __forceinline__ void tw_tma_store_wait() {
   asm volatile("cp.async.bulk.wait_group.read %0;" :: "n"(N) : "memory");
-  __syncwarp();
 }
 )"},
     {"tw_stmatrix", R"(__device__ __forceinline__ void tw_stmatrix(void* row, const void* registers) {

@@ -1,6 +1,7 @@
 #include "compiler/cuda/marks.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/shared_tiles.h"
+#include "compiler/ir/traverse.h"
 
 namespace tw::cuda {
 
@@ -10,8 +11,12 @@ ir::Launch keep_blocks_resident(ir::Launch launch, const Context& context) {
   // The next tile's loads overlap this tile's end, so no two buffers can share memory.
   if (context.knobs.persistent == 0 || blocks <= context.target.processors || !holds_mark(launch.body, kProducerMark) ||
       unshared_bytes(launch.body) > context.target.max_shared_bytes) {
+    launch.body = without(launch.body, {kBetweenTilesMark});
     return launch;
   }
+  launch.body = rewrite_stmts(launch.body, [](const ir::Stmt& stmt) {
+    return has_mark(stmt, kBetweenTilesMark) ? stmt.as<ir::Marked>()->body : stmt;
+  });
   std::vector<ir::Stmt> before;
   std::vector<ir::Stmt> work;
   std::vector<ir::Stmt> after;

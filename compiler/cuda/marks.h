@@ -24,6 +24,8 @@ inline constexpr std::string_view kSetupMark = "setup";
 inline constexpr std::string_view kFinishMark = "finish";
 /// The outermost statement that a persistent block runs for each place in the grid that it takes.
 inline constexpr std::string_view kEachTileMark = "each_tile";
+/// Code that orders a tile after the one before, which only a persistent block needs.
+inline constexpr std::string_view kBetweenTilesMark = "between_tiles";
 /// An access that is never made. It extends the life of a buffer that is used out of program order.
 inline constexpr std::string_view kReserveMark = "reserve";
 

@@ -25,6 +25,7 @@ const std::vector<passes::Pass>& pass_list() {
       {"plan_memory", passes::plan_memory},
       {"count_resident_blocks", count_resident_blocks},
       {"place_barriers", place_barriers},
+      {"fence_proxies", fence_proxies},
       {"tensorize_gemms", tensorize_gemms},
       {"lower_blocks", passes::lower_blocks},
       {"describe_operands", describe_operands},

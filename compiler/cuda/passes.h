@@ -66,6 +66,9 @@ ir::Launch swizzle_shared_tiles(ir::Launch launch, const Context& context);
 /// Puts a barrier between accesses of different threads to one place, of which one is a write.
 ir::Launch place_barriers(ir::Launch launch, const Context& context);
 
+/// Puts a proxy fence before each barrier that stands between a thread's write of a tile and a wgmma's read of it.
+ir::Launch fence_proxies(ir::Launch launch, const Context& context);
+
 /// Splits each gemm among the warps into ldmatrix and mma.sync instructions, or among the warpgroups into wgmmas.
 ir::Launch tensorize_gemms(ir::Launch launch, const Context& context);
 

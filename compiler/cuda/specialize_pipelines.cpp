@@ -12,6 +12,7 @@
 #include "compiler/cuda/warpgroup_gemm.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/tile/block.h"
+#include "compiler/tile/effects.h"
 
 namespace tw::cuda {
 namespace {
@@ -142,8 +143,14 @@ class LoopSpecializer {
   }
 
   Stmt consume(const Expr& slot) const {
-    // The fence keeps the next TMA write behind plain reads of the slot.
-    return ir::seq({in_slot(ir::seq(loop_.schedule.consumers), tiles, slot), proxy_fence(span_), ring.release(slot)});
+    const Stmt work = ir::seq(loop_.schedule.consumers);
+    const tile::Effects plain = tile::effects_of(rewrite_stmts(work, [&](const Stmt& stmt) {
+      return is_warpgroup_gemm(stmt, launch_.threads, context_, layouts_) ? Stmt() : stmt;
+    }));
+    // One lane releases the slot, and TMA's next write must stay behind every lane's plain accesses to it.
+    const bool needs_order = std::ranges::any_of(tiles, [&](const auto& it) { return plain.touches(it.first); });
+    const Stmt order = ir::seq({proxy_fence(span_), ir::call_statement("tw_warp_barrier", {}, span_)});
+    return ir::seq({in_slot(work, tiles, slot), needs_order ? order : Stmt(), ring.release(slot)});
   }
 
   /// Starts this iteration's gemms before it waits for the last one's, so that the tensor cores never run dry.
@@ -158,7 +165,9 @@ class LoopSpecializer {
     for (const Stmt& gemm : loop_.schedule.consumers) {
       stmts.push_back(pin_accumulator(layouts_.at(gemm.as<tile::Gemm>()->c.buffer), span_));
     }
-    stmts.push_back(release_previous(iterations));
+    const bool runs_once = std::ranges::count(statements_of(launch_.body), loop_.stmt) > 0;
+    const Stmt release = release_previous(iterations);
+    stmts.push_back(runs_once ? marked(kBetweenTilesMark, release, span_) : release);
     return ir::seq(stmts);
   }
 

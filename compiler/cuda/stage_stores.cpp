@@ -75,8 +75,9 @@ class StagedStore {
                                           span_);
     const Stmt send = bulk_copy("tw_tma_store", {staged(zero, zero)}, copy_.destination, box_, corner[0] + row,
                                 corner[1] + column, span_);
-    const Stmt body = ir::seq(
-        {wait_until_unread(slots - 1), loop(square, box_.columns / kSquare, store, ir::LoopMode::Unrolled), send});
+    const Stmt wait = ir::seq({wait_until_unread(slots - 1), ir::call_statement("tw_warp_barrier", {}, span_)});
+    const Stmt free_slot(ir::If{less(box, slots), marked(kBetweenTilesMark, wait, span_), wait}, span_);
+    const Stmt body = ir::seq({free_slot, loop(square, box_.columns / kSquare, store, ir::LoopMode::Unrolled), send});
     return marked(kOwnBuffersMark, loop(box, boxes_, body, ir::LoopMode::Unrolled), span_);
   }
 

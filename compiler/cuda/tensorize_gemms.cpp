@@ -144,8 +144,6 @@ class Tensorizer : public ir::Mutator {
     return ir::seq(stmts);
   }
 
-  bool used_warpgroups = false;
-
  private:
   Stmt lower(const Stmt& stmt, Stmt* ahead, bool stays_in_flight) {
     const tile::Gemm& gemm = *stmt.as<tile::Gemm>();
@@ -157,7 +155,6 @@ class Tensorizer : public ir::Mutator {
     GemmLowering lowering(plan, launch_.thread_var, context_, span);
     Stmt code;
     if (plan.by_warpgroups()) {
-      used_warpgroups = true;
       const Stmt pin = pin_accumulator(sums, span);
       const Stmt completion = stays_in_flight ? Stmt() : ir::seq({wait_for_gemms(0, span), pin});
       code = ir::seq({pin, lowering.start_on_warpgroups(gemm), beside, completion});
@@ -176,14 +173,7 @@ class Tensorizer : public ir::Mutator {
 }  // namespace
 
 ir::Launch tensorize_gemms(ir::Launch launch, const Context& context) {
-  Tensorizer tensorizer(launch, context);
-  launch.body = tensorizer.mutate(launch.body);
-  if (!tensorizer.used_warpgroups) return launch;
-  // A barrier stands between every plain write of an operand and the wgmma that reads it.
-  launch.body = rewrite_stmts(launch.body, [](const Stmt& stmt) {
-    const auto* evaluate = stmt.as<ir::Evaluate>();
-    return evaluate && evaluate->value->name == "tw_barrier" ? ir::seq({proxy_fence(stmt.span()), stmt}) : stmt;
-  });
+  launch.body = Tensorizer(launch, context).mutate(launch.body);
   return launch;
 }
 

@@ -117,7 +117,7 @@ const std::vector<Breach> kBreaches = {
     {Kind::MissingBarrier, kRemote, "arrive;", "arrive.relaxed;", 2},
     {Kind::EarlyRead, kCopy, "wait_group 1", "wait_group 2"},
     {Kind::EarlyRead, kCopy, "cp.async.wait_group 1; ld.shared.u32 v, [own];", ""},
-    {Kind::EarlyRead, kLoad, "p, [bar], 0;", "p, [bar], 1;"},
+    {Kind::EarlyRead, kLoad, kWait, "bar.sync 0;"},
     {Kind::EarlyRead, kCopyAndSignal, "cp.async.mbarrier.arrive.noinc.shared.b64", "mbarrier.arrive.shared.b64 _,"},
     {Kind::EarlyRead, kMultiply, "/* in flight */", "add.f32 v, d2, d2;"},
     {Kind::EarlyRead, kStore + "cp.async.bulk.wait_group 0; ld.global.u32 v, [x];", "cp.async.bulk.wait_group 0;", ""},
