@@ -24,7 +24,7 @@ std::string compare_three_ways(const Case& which, unsigned seed) {
     const runner::Program program = gpu().build(kernel);
     const runner::Outcome outcome = run_once(gpu(), program, actual.tensors(), 20);
     if (!outcome.ok()) return outcome.message;
-    if (const std::string found = difference(actual, expected); found != kNoDifference) return found;
+    if (std::string found = difference(actual, expected); found != kNoDifference) return found;
 
     const KernelRun emulated(kernel, seed);
     const runner::Outcome on_emulator = emulated.emulate(program);
@@ -60,6 +60,7 @@ size_t check_all(const std::vector<Case>& cases) {
 
 TEST_CASE("Every kind of program agrees with the interpreter and the emulator") {
   std::vector<Case> cases;
+  cases.reserve(kProgramNames.size());
   for (const char* name : kProgramNames)
     cases.push_back({std::string("tests/compiler/lowering/programs.py:") + name, ""});
   CHECK(check_all(cases) == 0);

@@ -42,7 +42,8 @@ def turn(by):
   const Json failure = result["failures"].at(0);
   CHECK(failure["status"] == "crashed");
   CHECK(failure["reason"] == "missing barrier");
-  CHECK_THAT(failure["message"].get<std::string>(), HasText("turn.py:9 (ld.shared") && HasText("turn.py:10 (st.shared"));
+  CHECK_THAT(failure["message"].get<std::string>(),
+             HasText("turn.py:9 (ld.shared") && HasText("turn.py:10 (st.shared"));
 }
 
 TEST_CASE_METHOD(Program, "a large problem is sampled by blocks, which the output says, and a wrong edge still shows") {

@@ -16,7 +16,7 @@ Action compute(Decoder& decoder, const Type& type, size_t arity, Operation opera
   const bool saturates = decoder.take("sat");
   const bool rectifies = decoder.take("relu");
   decoder.take_any({"approx", "full"});
-  const Action action = in_each_lane(decoder, arity, type, [=](uint64_t a, uint64_t b, uint64_t c) {
+  Action action = in_each_lane(decoder, arity, type, [=](uint64_t a, uint64_t b, uint64_t c) {
     uint64_t result = 0;
     for (int element = 0; element < type.elements; ++element) {
       const auto value = [&](uint64_t bits) {
