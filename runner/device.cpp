@@ -76,7 +76,7 @@ std::unique_ptr<Device> open_device(std::string_view name, const DeviceOptions& 
 
   const std::optional<size_t> ordinal = parse_ordinal(name);
   if (!ordinal && name != "cuda" && name != "auto") {
-    const std::string hint = suggest(name, {"auto", "cpu", "cuda", "reference", "emulator:sm_80", "emulator:sm_90a"});
+    const std::string hint = suggest(name, {"auto", "cpu", "cuda", "reference"});
     throw Error(
         {}, fmt::format("unknown device '{}'", name),
         hint.empty() ? "the devices are auto, cpu, cuda, cuda:N, reference, emulator:sm_80 and emulator:sm_90a" : hint);

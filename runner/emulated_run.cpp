@@ -51,18 +51,46 @@ bool may_be_sampled(size_t step, const Program& program, const std::map<size_t, 
   });
 }
 
-void fill_unchanged(const TensorView& tensor, const TensorView& before, const TensorView& answer) {
-  const size_t size = tensor.spec.type.bytes();
+/// Calls `visit(offset, bytes, is_same)` for runs of elements that are the same in both, and for each other element.
+template <class Visit>
+void compare_elements(const TensorView& a, const TensorView& b, const Visit& visit) {
   constexpr size_t kRun = 256;
-  for (size_t start = 0, end = tensor.spec.bytes(); start < end; start += kRun) {
+  for (size_t start = 0, end = a.spec.bytes(); start < end; start += kRun) {
     const size_t count = std::min(kRun, end - start);
-    const size_t step = std::memcmp(tensor.data + start, before.data + start, count) == 0 ? count : size;
-    for (size_t at = start; at < start + count; at += step) {
-      if (std::memcmp(tensor.data + at, before.data + at, step) == 0)
-        std::memcpy(tensor.data + at, answer.data + at, step);
-    }
+    const size_t step = std::memcmp(a.data + start, b.data + start, count) == 0 ? count : a.spec.type.bytes();
+    for (size_t at = start; at < start + count; at += step)
+      visit(at, step, std::memcmp(a.data + at, b.data + at, step) == 0);
   }
 }
+
+/// A tensor that a sampled launch writes.
+class SampledTensor {
+ public:
+  SampledTensor(TensorView tensor, TensorView answer)
+      : tensor_(std::move(tensor)), answer_(std::move(answer)), before_(tensor_.spec) {
+    tensors::copy_contents(tensor_, before_.view());
+  }
+
+  /// Whether blocks that are this share of the grid have changed about as large a share of what must change.
+  bool has_had(double share) const { return changes_in(tensor_) >= 0.75 * share * changes_in(answer_); }
+
+  void complete() const {
+    compare_elements(tensor_, before_.view(), [&](size_t at, size_t bytes, bool is_same) {
+      if (is_same) std::memcpy(tensor_.data + at, answer_.data + at, bytes);
+    });
+  }
+
+ private:
+  double changes_in(const TensorView& after) const {
+    size_t count = 0;
+    compare_elements(after, before_.view(), [&](size_t, size_t, bool is_same) { count += is_same ? 0 : 1; });
+    return static_cast<double>(count);
+  }
+
+  TensorView tensor_;
+  TensorView answer_;
+  tensors::Tensor before_;
+};
 
 }  // namespace
 
@@ -86,19 +114,22 @@ Outcome emulate(const Program& program, const std::vector<TensorView>& tensors, 
       const launch::Step& step = program.recipe.steps[number];
       if (step.blocks == 0) continue;
       emulator::Options own = options;
-      std::map<size_t, tensors::Tensor> before;
+      std::vector<SampledTensor> sampled;
       if (may_be_sampled(number, program, answer)) {
-        for (const size_t param : program.written[number]) {
-          tensors::copy_contents(tensors[param], before.emplace(param, tensors[param].spec).first->second.view());
-        }
+        for (const size_t param : program.written[number]) sampled.emplace_back(tensors[param], answer.at(param));
       } else {
         own.budget.reset();
       }
+      // A kernel that drops its stores thus runs whole, and is found out.
+      own.is_enough = [&](int64_t blocks) {
+        const double share = static_cast<double>(blocks) / static_cast<double>(step.blocks);
+        return std::ranges::all_of(sampled, [&](const SampledTensor& tensor) { return tensor.has_had(share); });
+      };
       const int64_t skipped = step.blocks - module.run(launch_of(step, program, tensors), memory, own).blocks_run;
       outcome.blocks += step.blocks;
       outcome.skipped_blocks += skipped;
       if (skipped == 0) continue;
-      for (const auto& [param, old] : before) fill_unchanged(tensors[param], old.view(), answer.at(param));
+      for (const SampledTensor& tensor : sampled) tensor.complete();
     }
   } catch (const emulator::Fault& fault) {
     if (failed_assert == 0)

@@ -29,9 +29,11 @@ class EmulatorSession final : public Session {
   void allow_sampling(const std::map<size_t, tensors::TensorView>& answer) override { answer_ = answer; }
 
   Outcome run(const Program& program, double timeout_seconds) override {
-    const toolchain::Deadline deadline = toolchain::deadline_in(timeout_seconds);
+    // The time is for each cluster, so that it stops a hang and not a large grid.
+    toolchain::Deadline deadline = toolchain::deadline_in(timeout_seconds);
     const emulator::Options options{.seed = options_.seed,
                                     .budget = kBudget,
+                                    .on_cluster_end = [&] { deadline = toolchain::deadline_in(timeout_seconds); },
                                     .print = [](const std::string& text) { std::fputs(text.c_str(), stderr); },
                                     .poll =
                                         [&] {
@@ -42,7 +44,7 @@ class EmulatorSession final : public Session {
       return emulate(program, results_.start_from(initial_), options, answer_);
     } catch (const OutOfTime&) {
       return {.status = Status::Timeout,
-              .message = fmt::format("the emulator did not finish in {:.0f} s", timeout_seconds)};
+              .message = fmt::format("the emulator did not finish a block in {:.0f} s", timeout_seconds)};
     }
   }
 

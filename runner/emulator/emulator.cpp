@@ -82,10 +82,15 @@ Report Module::run(const Launch& launch, const std::vector<Allocation>& memory, 
   Report report;
   const Extent clusters{launch.grid.x / size.x, launch.grid.y / size.y, launch.grid.z / size.z};
   const ClusterOrder order(clusters.count(), grid.random);
+  int64_t budget = options.budget.value_or(INT64_MAX);
   for (int64_t turn = 0; turn < clusters.count(); ++turn) {
-    if (turn >= 2 && options.budget && grid.work >= *options.budget && !grid.has_updated_atomically) break;
+    if (turn >= 2 && grid.work >= budget && !grid.has_updated_atomically) {
+      if (!options.is_enough || options.is_enough(report.blocks_run)) break;
+      budget = 4 * grid.work;
+    }
     Cluster(grid, position(order.at(turn), clusters)).run();
     report.blocks_run += size.count();
+    if (options.on_cluster_end) options.on_cluster_end();
   }
   for (size_t index = 0; index < program_->code.size(); ++index) {
     if (grid.has_run[index]) report.instructions.insert(program_->code[index].opcode);

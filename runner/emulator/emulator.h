@@ -50,6 +50,9 @@ struct Options {
   /// No further cluster starts after this much work, where a plain instruction of a warp is 1. The first and the last
   /// always run, and all do once a kernel has updated global memory atomically.
   std::optional<int64_t> budget;
+  std::function<bool(int64_t blocks_run)>
+      is_enough;  ///< Asked when the budget is spent. A no makes it four times larger.
+  std::function<void()> on_cluster_end;
   std::function<void(const std::string&)> print;  ///< Gets the text of each printf.
   std::function<void()> poll;                     ///< Called every few milliseconds. It may throw.
 };

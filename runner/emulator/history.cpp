@@ -46,7 +46,8 @@ std::optional<Race> History::add(Chunk& chunk, const Record& record, const Knowl
     if (common == 0) continue;
     if (conflict(old.access, access)) {
       const bool ordered = are_in_step(old.access, access) || knowledge.knows(lanes, old.access.stamp);
-      if (ordered && (!needs_fence(old.access, access) || knowledge.knows(lanes, old.access.stamp, true))) {
+      if (ordered && !access.is_noncoherent &&
+          (!needs_fence(old.access, access) || knowledge.knows(lanes, old.access.stamp, record.async_view))) {
         seen |= common;
         if (access.writes && access.kind != Kind::Strong) old.bytes &= ~common;
       } else if (!access.writes && old.access.kind != Kind::Strong) {
@@ -78,7 +79,8 @@ std::optional<Race> History::add(uint64_t address, size_t bytes, const Access& a
   for (const uint64_t end = address + bytes; address < end;) {
     const size_t first = address % kChunkBytes;
     const size_t count = std::min(kChunkBytes - first, end - address);
-    const Record record{access, static_cast<uint16_t>(((1U << count) - 1) << first)};
+    const Record record{access, static_cast<uint16_t>(((1U << count) - 1) << first),
+                        address >= kSharedWindow ? kAsyncShared : kAsyncGlobal};
     if (auto race = add(chunk_at(address), record, knowledge, lanes, changes_nothing)) return race;
     address += count;
   }

@@ -16,13 +16,14 @@ struct Access {
   uint16_t thread = 0;  ///< One that issued it, counted through the cluster.
   Kind kind = Kind::Plain;
   bool writes = false;
+  bool is_noncoherent = false;  ///< A read through a cache that no write of this launch reaches.
 
   bool is_asynchronous() const { return kind >= Kind::Copy; }
 };
 
 struct Race {
   Access earlier;
-  bool lacks_only_fence;
+  bool is_ordered;  ///< But not for the proxy or the cache that the later access uses.
 };
 
 /// For each byte, the accesses that a later one must be ordered after.
@@ -40,6 +41,7 @@ class History {
   struct Record {
     Access access;
     uint16_t bytes;  ///< A bit for each of the chunk's.
+    View async_view;
   };
   using Chunk = std::vector<Record>;
   using Page = std::array<Chunk, kChunksInPage>;

@@ -40,6 +40,7 @@ struct Mbarrier {
   uint32_t initializer = 0;  ///< The instruction.
 
   int64_t phase = 0;
+  int64_t phase_seen = 0;  ///< The latest that a wait has found it in.
   int64_t expected = 0;
   int64_t pending = 0;
   int64_t bytes_announced = 0;  ///< In this phase, as are the next three.
@@ -88,6 +89,10 @@ struct Warp {
   /// Lets the lanes see the end of all but that many of the newest groups.
   void await(Groups& groups, uint32_t left, Lanes lanes);
 
+  void release(Lanes lanes, bool is_relaxed, Clock& into) {
+    is_relaxed ? into.join(before_fence) : knowledge.release(lanes, into);
+  }
+
   void jump(Lanes lanes, uint32_t target);
   void exit(Lanes lanes);
   [[noreturn]] void fail(Fault::Kind kind, const std::string& cause, int lane = -1) const;
@@ -109,7 +114,8 @@ struct Warp {
   int register_count;
 
   Knowledge knowledge;
-  Lanes has_fenced = 0;          ///< So that its strong accesses synchronise.
+  Clock before_fence;            ///< What a relaxed operation releases.
+  Clock after_fence;             ///< What relaxed waits have found, and the next fence acquires.
   Clock initialized;             ///< Its mbarriers.
   Clock released_inits;          ///< Those of them before its last fence.mbarrier_init.
   Lanes in_cluster_barrier = 0;  ///< Arrived in the unfinished round.

@@ -35,6 +35,11 @@ void end_phase_if_complete(Cluster& cluster, Mbarrier& barrier) {
 }
 
 void count_arrivals(Cluster& cluster, Mbarrier& barrier, int64_t count, const Access& access) {
+  if (barrier.phase_seen != barrier.phase) {
+    throw Fault(
+        Fault::Kind::MissingBarrier,
+        "an mbarrier gets an arrival before any wait has seen its last phase end\n  at " + cluster.describe(access));
+  }
   if (count > barrier.pending) {
     const bool lacks_bytes = barrier.pending == 0;
     throw Fault(
@@ -88,7 +93,7 @@ Mbarrier& find_mbarrier(Warp& warp, int lane, const Place& place, bool for_async
   if (!warp.knowledge.knows(only(lane), initialization)) {
     fail(Fault::Kind::MissingBarrier, "nothing orders a use of an mbarrier after its initialisation at");
   }
-  if (for_async_proxy && !grid.options.lenient && !warp.knowledge.knows(only(lane), initialization, true)) {
+  if (for_async_proxy && !grid.options.lenient && !warp.knowledge.knows(only(lane), initialization, kAsyncShared)) {
     fail(Fault::Kind::MissingFence, "no fence shows the async proxy the mbarrier's initialisation at");
   }
   if (place.block != &warp.block && !for_async_proxy) place.block->must_outlive(signal_by(warp, lane));

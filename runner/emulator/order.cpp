@@ -7,7 +7,9 @@
 namespace tw::emulator {
 namespace {
 
-Clock::Entry later(Clock::Entry a, Clock::Entry b) { return {std::max(a.seen, b.seen), std::max(a.fenced, b.fenced)}; }
+Clock::Entry later(Clock::Entry a, Clock::Entry b) {
+  return {std::max(a[0], b[0]), std::max(a[1], b[1]), std::max(a[2], b[2])};
+}
 
 }  // namespace
 
@@ -21,21 +23,21 @@ void Clock::join(const Clock& other) {
   std::transform(other.entries_.begin(), other.entries_.end(), entries_.begin(), entries_.begin(), later);
 }
 
-void Clock::fence() {
-  for (Entry& entry : entries_) entry.fenced = entry.seen;
+void Clock::fence(View view) {
+  for (Entry& entry : entries_) entry[view] = entry[kGeneric];
 }
 
 bool Clock::covers(const Stamp& stamp) const {
   for (const int lane : Each{stamp.lanes}) {
-    if (at(stamp.first + lane).seen < stamp.time) return false;
+    if (at(stamp.first + lane)[kGeneric] < stamp.time) return false;
   }
   return true;
 }
 
-bool Knowledge::lane_knows(int lane, const Stamp& stamp, bool for_async_proxy) const {
-  const auto reaches = [&](Clock::Entry entry) { return (for_async_proxy ? entry.fenced : entry.seen) >= stamp.time; };
+bool Knowledge::lane_knows(int lane, const Stamp& stamp, View view) const {
+  const auto reaches = [&](Clock::Entry entry) { return entry[view] >= stamp.time; };
   Lanes others = stamp.lanes;
-  if (stamp.first == first_ && reaches({now_, fenced_at_[lane]})) others &= ~only(lane);
+  if (stamp.first == first_ && reaches(own(lane))) others &= ~only(lane);
   if (stamp.first == first_ + kLanes && reaches(copies_[lane])) others &= ~only(lane);
   for (const int other : Each{others}) {
     if (!reaches(clocks_[lane]->at(stamp.first + other))) return false;
@@ -43,13 +45,13 @@ bool Knowledge::lane_knows(int lane, const Stamp& stamp, bool for_async_proxy) c
   return true;
 }
 
-bool Knowledge::knows(Lanes lanes, const Stamp& stamp, bool for_async_proxy) const {
+bool Knowledge::knows(Lanes lanes, const Stamp& stamp, View view) const {
   const bool is_own = stamp.first - first_ < kAgentsInWarp;
   const Clock* asked = nullptr;
   for (const int lane : Each{lanes}) {
     if (clocks_[lane].get() == asked && !is_own) continue;
     asked = clocks_[lane].get();
-    if (!lane_knows(lane, stamp, for_async_proxy)) return false;
+    if (!lane_knows(lane, stamp, view)) return false;
   }
   return true;
 }
@@ -59,7 +61,7 @@ void Knowledge::release(Lanes lanes, Clock& into) {
   for (const int lane : Each{lanes}) {
     if (clocks_[lane].get() != joined) into.join(*(joined = clocks_[lane].get()));
     into.raise(first_ + kLanes + lane, copies_[lane]);
-    into.raise(first_ + lane, {now_, fenced_at_[lane]});
+    into.raise(first_ + lane, own(lane));
   }
   ++now_;
 }
@@ -79,7 +81,7 @@ void Knowledge::update(Lanes lanes, const Change& change) {
 }
 
 void Knowledge::acquire(Lanes lanes, const Clock& clock) {
-  update(lanes, [&](Clock& own) { own.join(clock); });
+  update(lanes, [&](Clock& mine) { mine.join(clock); });
 }
 
 void Knowledge::adopt(Lanes lanes, const std::shared_ptr<const Clock>& clock) {
@@ -87,14 +89,14 @@ void Knowledge::adopt(Lanes lanes, const std::shared_ptr<const Clock>& clock) {
 }
 
 void Knowledge::learn(Lanes lanes, Agent agent, Clock::Entry entry) {
-  update(lanes, [&](Clock& own) { own.raise(agent, entry); });
+  update(lanes, [&](Clock& mine) { mine.raise(agent, entry); });
 }
 
-void Knowledge::fence_proxy(Lanes lanes) {
-  update(lanes, [](Clock& own) { own.fence(); });
+void Knowledge::fence_proxy(Lanes lanes, View view) {
+  update(lanes, [&](Clock& mine) { mine.fence(view); });
   for (const int lane : Each{lanes}) {
-    fenced_at_[lane] = now_;
-    copies_[lane].fenced = copies_[lane].seen;
+    fenced_at_[lane][view] = now_;
+    copies_[lane][view] = copies_[lane][kGeneric];
   }
   ++now_;
 }
@@ -102,7 +104,7 @@ void Knowledge::fence_proxy(Lanes lanes) {
 void Knowledge::await_copies(int lane, uint32_t left) {
   std::vector<uint32_t>& groups = groups_[lane];
   if (groups.size() <= left) return;
-  copies_[lane].seen = groups[groups.size() - left - 1];
+  copies_[lane][kGeneric] = groups[groups.size() - left - 1];
   groups.erase(groups.begin(), groups.end() - left);
 }
 

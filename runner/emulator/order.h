@@ -23,17 +23,17 @@ struct Stamp {
   uint32_t time = 0;
 };
 
+/// The async proxy sees only what was seen before a proxy fence for that memory.
+enum View : uint8_t { kGeneric, kAsyncShared, kAsyncGlobal };
+
 class Clock {
  public:
-  struct Entry {
-    uint32_t seen = 0;
-    uint32_t fenced = 0;  ///< Seen before a proxy fence, so that the async proxy sees it too.
-  };
+  using Entry = std::array<uint32_t, 3>;  ///< A time for each View.
 
   Entry at(Agent agent) const { return agent < entries_.size() ? entries_[agent] : Entry{}; }
   void raise(Agent agent, Entry entry);
   void join(const Clock& other);
-  void fence();
+  void fence(View view);
   bool covers(const Stamp& stamp) const;
 
  private:
@@ -51,14 +51,14 @@ class Knowledge {
   Stamp open_copies(int lane) const { return {first_ + kLanes, Lanes{1} << lane, batches_[lane] + 1}; }
 
   /// Whether those accesses are ordered before the next one of each of the lanes.
-  bool knows(Lanes lanes, const Stamp& stamp, bool for_async_proxy = false) const;
+  bool knows(Lanes lanes, const Stamp& stamp, View view = kGeneric) const;
 
   void release(Lanes lanes, Clock& into);
   void acquire(Lanes lanes, const Clock& clock);
   /// `acquire`, of a clock that the lanes have just released into.
   void adopt(Lanes lanes, const std::shared_ptr<const Clock>& clock);
   void learn(Lanes lanes, Agent agent, Clock::Entry entry);
-  void fence_proxy(Lanes lanes);
+  void fence_proxy(Lanes lanes, View view);
 
   /// Returns the stamp of the lane's cp.asyncs so far. Later ones get a later time.
   Stamp close_copies(int lane) { return {first_ + kLanes, Lanes{1} << lane, ++batches_[lane]}; }
@@ -69,13 +69,14 @@ class Knowledge {
  private:
   template <class Change>
   void update(Lanes lanes, const Change& change);
-  bool lane_knows(int lane, const Stamp& stamp, bool for_async_proxy) const;
+  Clock::Entry own(int lane) const { return {now_, fenced_at_[lane][kAsyncShared], fenced_at_[lane][kAsyncGlobal]}; }
+  bool lane_knows(int lane, const Stamp& stamp, View view) const;
 
   Agent first_;
   uint32_t now_ = 1;
   // Lanes share a clock until they synchronise apart. So that they can, what each knows of itself is kept aside.
   std::array<std::shared_ptr<const Clock>, kLanes> clocks_;
-  std::array<uint32_t, kLanes> fenced_at_{};
+  std::array<Clock::Entry, kLanes> fenced_at_{};
   std::array<Clock::Entry, kLanes> copies_{};
   std::array<uint32_t, kLanes> batches_{};
   std::array<std::vector<uint32_t>, kLanes> groups_;  ///< The time of each that is committed and not waited for.

@@ -43,7 +43,10 @@ void Cluster::fail_by_race(const Race& race, const Access& later, const std::str
   Fault::Kind kind = Fault::Kind::MissingBarrier;
   std::string cause =
       fmt::format("nothing orders a {} of {} after another thread's {}", verb(later), memory, verb(earlier));
-  if (race.lacks_only_fence) {
+  if (later.is_noncoherent) {
+    kind = Fault::Kind::Undefined;
+    cause = fmt::format("a non-coherent read of {} follows a write in the same launch", memory);
+  } else if (race.is_ordered) {
     kind = Fault::Kind::MissingFence;
     cause = fmt::format("no fence.proxy.async stands between a {} of {} and a {} by the async proxy", verb(earlier),
                         memory, verb(later));

@@ -6,10 +6,6 @@ namespace tw::emulator {
 
 void WgmmaRegisters::check(const Warp& warp, const Instruction& instruction) {
   if (instruction.use == Instruction::Use::Wgmma) return;
-  if (instruction.use == Instruction::Use::Renames) {
-    states_[instruction.writes[0]] = states_[instruction.reads[0]];
-    return;
-  }
   const auto use = [&](Reg reg, bool writes) {
     State& state = states_[reg];
     if (state.group > finished_ && (writes || state.is_written)) {
@@ -21,6 +17,12 @@ void WgmmaRegisters::check(const Warp& warp, const Instruction& instruction) {
     state.fences = fences_;
     state.user = warp.running;
   };
+  if (instruction.use == Instruction::Use::Renames) {
+    const State from = states_[instruction.reads[0]];
+    if (from.group <= finished_) use(instruction.writes[0], true);
+    states_[instruction.writes[0]] = from;
+    return;
+  }
   for (const Reg reg : instruction.reads) use(reg, false);
   for (const Reg reg : instruction.writes) use(reg, true);
 }
@@ -38,6 +40,12 @@ void WgmmaRegisters::lend(const Warp& warp, const std::vector<Reg>& registers, b
       warp.fail(Fault::Kind::MissingFence,
                 "no wgmma.fence comes after the use of a wgmma's register at " + grid.program.describe(state.user));
     }
+    if (is_written && state.fences_at_wgmma == fences_ && state.registers != registers.size()) {
+      warp.fail(Fault::Kind::MissingFence,
+                "no wgmma.fence comes after the wgmma of another shape at " + grid.program.describe(state.wgmma));
+    }
+    state.fences_at_wgmma = fences_;
+    state.registers = registers.size();
     state.group = group;
     state.wgmma = warp.running;
     state.is_written = is_written;

@@ -24,6 +24,8 @@ class WgmmaRegisters {
   struct State {
     uint32_t group = 0;  ///< The last that has had it.
     uint32_t wgmma = 0;
+    uint32_t fences_at_wgmma = 0;
+    size_t registers = 0;  ///< That it had beside this one, which tells its shape.
     bool is_written = false;
     uint32_t fences = 0;  ///< How many came before the last other instruction that used it.
     uint32_t user = 0;

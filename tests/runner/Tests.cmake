@@ -8,6 +8,7 @@ tilewright_test(runner runner tilewright_runner)
 add_dependencies(test_runner test_worker)
 
 tilewright_test(emulator runner/emulator tilewright_runner)
+add_dependencies(test_emulator test_worker)
 
 if(NOT TILEWRIGHT_HAS_CUDA)
   foreach(name cuda_runner stand_in gpu)

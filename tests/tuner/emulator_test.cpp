@@ -1,3 +1,5 @@
+#include <set>
+
 #include "tests/support/catch.h"
 #include "tests/tuner/program.h"
 
@@ -44,6 +46,14 @@ def turn(by):
   CHECK(failure["reason"] == "missing barrier");
   CHECK_THAT(failure["message"].get<std::string>(),
              HasText("turn.py:9 (ld.shared") && HasText("turn.py:10 (st.shared"));
+
+  save("x.npy", {128});
+  const std::string run = "exec turn.py --set by=65 --input X=x.npy --device emulator:sm_80 ";
+  CHECK_THAT(tune(run + "--debug ir", 1).err, HasText("lowered.ir:"));
+  CHECK(tune(run + "--seed 1", 1).err == tune(run + "--seed 1", 1).err);
+  std::set<std::string> reports;
+  for (const char* seed : {"1", "2", "3", "4"}) reports.insert(tune(run + "--seed " + seed, 1).err);
+  CHECK(reports.size() > 1);
 }
 
 TEST_CASE_METHOD(Program, "a large problem is sampled by blocks, which the output says, and a wrong edge still shows") {

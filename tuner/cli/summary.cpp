@@ -177,7 +177,7 @@ std::string summary_text(const Plan& plan, const runner::DeviceInfo& device, con
   if (const Failures sampled = result.board.sampled(); sampled.count > 0) {
     text += fmt::format(
         "The problem is too large to emulate whole: {} of the configs ran only a sample of their blocks, such as {} "
-        "with {}.\n",
+        "with {}. A few missing stores could pass unseen.\n",
         sampled.count, sampled.message, describe_config(sampled.example));
   }
   text += prefixed_lines(answer.warnings, "warning: ") + words_for(result.ending).second;

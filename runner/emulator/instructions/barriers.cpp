@@ -81,7 +81,7 @@ Action arrive_in_cluster(Decoder& decoder) {
   if (decoder.take("aligned")) decoder.gather_warp();
   return [is_relaxed = decoder.take_any({"release", "relaxed"}) == "relaxed"](Warp& warp, Lanes lanes) {
     if ((lanes & warp.owes_cluster_wait) != 0) warp.fail(Fault::Kind::Undefined, "a thread arrives twice with no wait");
-    warp.knowledge.release(is_relaxed ? lanes & warp.has_fenced : lanes, warp.cluster.barrier_arrivals);
+    warp.release(lanes, is_relaxed, warp.cluster.barrier_arrivals);
     warp.cluster.barrier_arrivals.join(warp.released_inits);
     warp.in_cluster_barrier |= lanes;
     warp.owes_cluster_wait |= lanes;
@@ -104,14 +104,17 @@ Action fence(Decoder& decoder) {
   decoder.take_any({"sc", "acq_rel", "acquire", "release"});
   decoder.take_any({"cta", "cluster", "gpu", "gl", "sys"});
   return [](Warp& warp, Lanes lanes) {
-    warp.has_fenced |= lanes;
-    warp.knowledge.acquire(lanes, warp.cluster.through_memory);
+    warp.after_fence.join(warp.cluster.through_memory);
+    warp.knowledge.acquire(lanes, warp.after_fence);
+    warp.knowledge.release(lanes, warp.before_fence);
   };
 }
 
 Action fence_proxy(Decoder& decoder) {
-  decoder.take_space();
-  return [](Warp& warp, Lanes lanes) { warp.knowledge.fence_proxy(lanes); };
+  return [space = decoder.take_space()](Warp& warp, Lanes lanes) {
+    if (space != Space::Global) warp.knowledge.fence_proxy(lanes, kAsyncShared);
+    if (space < Space::Shared) warp.knowledge.fence_proxy(lanes, kAsyncGlobal);
+  };
 }
 
 Action fence_initializations(Decoder& /*decoder*/) {

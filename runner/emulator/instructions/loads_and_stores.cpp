@@ -40,8 +40,7 @@ struct Form {
 
   // A strong access synchronises if it says so, or with the help of a fence.
   void release(Warp& warp, Lanes lanes) const {
-    if (kind == Access::Kind::Strong)
-      warp.knowledge.release(lanes & (releases ? lanes : warp.has_fenced), warp.cluster.through_memory);
+    if (kind == Access::Kind::Strong) warp.release(lanes, !releases, warp.cluster.through_memory);
   }
   void acquire(Warp& warp, Lanes lanes) const {
     if (acquires) warp.knowledge.acquire(lanes, warp.cluster.through_memory);
@@ -57,14 +56,16 @@ struct Form {
 };
 
 Action load(Decoder& decoder) {
-  decoder.take("nc");
+  const bool is_noncoherent = decoder.take("nc");
   const Form form(decoder, 1, false);
   const std::vector<Reg> to = decoder.destinations(decoder.operand(0));
   decoder.require(to.size() == form.count);
   return [=](Warp& warp, Lanes lanes) {
     for (const int lane : Each{lanes}) {
       const Place place = form.place(warp, lane);
-      note_read(warp, only(lane), place, form.access(warp, lane, false));
+      Access access = form.access(warp, lane, false);
+      access.is_noncoherent = is_noncoherent;
+      note_read(warp, only(lane), place, access);
       for (size_t n = 0; n < to.size(); ++n) warp[to[n]][lane] = form.element(place.data, n);
     }
     warp.cluster.grid.work += 8;

@@ -57,7 +57,7 @@ Action arrive_at(Decoder& decoder) {
       const int64_t number = count_in(warp, count, lane);
       warp[state][lane] = barrier.phase;
       if (announces) announce_bytes(warp, lane, barrier, number);
-      warp.knowledge.release(only(lane) & (target.is_relaxed ? warp.has_fenced : kAllLanes), barrier.arrivals);
+      warp.release(only(lane), target.is_relaxed, barrier.arrivals);
       arrive(warp, lane, barrier, announces ? 1 : number);
     }
   };
@@ -82,7 +82,7 @@ Action wait(Decoder& decoder) {
       const auto phase = static_cast<int64_t>(warp[awaited][lane]);
       return by_parity ? (barrier.phase ^ phase) % 2 != 0 : barrier.phase != phase;
     };
-    std::array<const Mbarrier*, kLanes> barriers{};
+    std::array<Mbarrier*, kLanes> barriers{};
     const bool gives_up = std::exchange(warp.may_give_up, false);
     for (const int lane : Each{lanes}) {
       warp.awaited = barriers[lane] = &target.of(warp, lane);
@@ -91,7 +91,7 @@ Action wait(Decoder& decoder) {
     }
     warp.awaited = nullptr;
     while (lanes != 0) {
-      const Mbarrier* barrier = barriers[first_lane(lanes)];
+      Mbarrier* barrier = barriers[first_lane(lanes)];
       Lanes passing = 0;
       for (const int lane : Each{lanes}) {
         if (barriers[lane] != barrier) continue;
@@ -99,7 +99,9 @@ Action wait(Decoder& decoder) {
         warp[to][lane] = has_ended(*barrier, lane) ? 1 : 0;
         passing |= static_cast<Lanes>(warp[to][lane]) << lane;
       }
-      warp.knowledge.acquire(passing, barrier->finished);
+      if (passing == 0) continue;
+      barrier->phase_seen = barrier->phase;
+      target.is_relaxed ? warp.after_fence.join(barrier->finished) : warp.knowledge.acquire(passing, barrier->finished);
     }
     warp.cluster.grid.work += warp.cluster.agents / 64;
   };

@@ -80,6 +80,7 @@ const std::string kRoles = R"(@low st.shared.u32 [own], t; @low bar.arrive 1, 25
 const std::string kCopy = R"(cp.async.ca.shared.global [own], [mine], 4; cp.async.commit_group; cp.async.commit_group;
   cp.async.wait_group 1; ld.shared.u32 v, [own]; bar.sync 0; ld.shared.u32 v, [next];)";
 const std::string kStart = "@first mbarrier.init.shared.b64 [bar], 1; fence.mbarrier_init.release.cluster; bar.sync 0;";
+const std::string kArrive = "mbarrier.arrive.shared.b64 _, [bar];";
 const std::string kWait = "again: mbarrier.try_wait.parity.shared.b64 p, [bar], 0; @!p bra again;";
 const std::string kLoad = kStart + R"(@first mbarrier.arrive.expect_tx.shared.b64 _, [bar], 1024;
   @first cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [map, {0, 0}], [bar];)" +
@@ -115,6 +116,17 @@ const std::vector<Breach> kBreaches = {
     {Kind::MissingBarrier, "red.shared.add.u32 [tile], t;", "red.shared.add", "st.shared"},
     {Kind::MissingBarrier, kLoad, "bar.sync 0;", ""},
     {Kind::MissingBarrier, kRemote, "arrive;", "arrive.relaxed;", 2},
+    {Kind::MissingBarrier, kByFlag, "@first st.shared.u32 [tile], 5; membar.cta;",
+     "membar.cta; @first st.shared.u32 [tile], 5;"},
+    {Kind::MissingBarrier, kStart + "@!first ret;" + kArrive + kWait + kArrive, kWait, ""},
+    {Kind::EarlyRead, kLoad, "again: mbarrier.try_wait", "bar.sync 0; again: mbarrier.try_wait.relaxed.cta"},
+    {Kind::Overwritten, kMultiply, "/* in flight */", "mov.b32 d0, t;"},
+    {Kind::MissingFence, kStore, "proxy.async.shared::cta", "proxy.async.global"},
+    {Kind::MissingFence, "st.global.u32 [mine], 1; fence.proxy.async.global;" + kLoad, "async.global",
+     "async.shared::cta"},
+    {Kind::MissingFence, kMultiply, "/* in flight */",
+     "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {d0, d1}, descriptor, descriptor, 1, 1, 1, 0, 0;"},
+    {Kind::Undefined, "st.global.u32 [mine], 1; ld.global.u32 v, [mine];", "ld.global", "ld.global.nc"},
     {Kind::EarlyRead, kCopy, "wait_group 1", "wait_group 2"},
     {Kind::EarlyRead, kCopy, "cp.async.wait_group 1; ld.shared.u32 v, [own];", ""},
     {Kind::EarlyRead, kLoad, kWait, "bar.sync 0;"},
@@ -174,6 +186,9 @@ TEST_CASE("each breach of the rules is found under every seed, and its sound twi
 }
 
 TEST_CASE_METHOD(Scene, "a fault names what it met") {
+  CHECK_THAT(verdict("setp.lt.u32 p, t, 32; @p setmaxnreg.dec.sync.aligned.u32 24;"),
+             HasText("the warps 0 to 3 of block 0 differ"));
+  CHECK_THAT(verdict("st.u32 [map], t;"), HasText("read-only"));
   CHECK_THAT(verdict("vadd4.u32.u32.u32 v, t, t, t;"), HasText("cannot run 'vadd4.u32.u32.u32'"));
   CHECK_THAT(verdict("ld.global.u32 v, [mine + 4];"),
              HasText("4 bytes at byte 1024 of 'X', which has 1024") && HasText("thread 255"));
@@ -213,6 +228,7 @@ TEST_CASE_METHOD(Scene, "a budget leaves out blocks, but not the first or the la
   run("mov.u32 v, %ctaid.x; mad.wide.u32 x, v, 4, x; @first st.global.u32 [x], 777;", {.budget = 1});
   CHECK(std::ranges::count(x, 777) == 2);
   CHECK((x[0] == 777 && x[99] == 777));
+  CHECK(run("", {.budget = 1, .is_enough = [](int64_t blocks) { return blocks > 2; }}).blocks_run == 8);
   CHECK(run("@first red.global.add.u32 [x], 1;", {.budget = 1}).blocks_run == 100);
   CHECK(x[0] == 100);
 }
