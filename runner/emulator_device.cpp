@@ -16,7 +16,7 @@
 namespace tw::runner {
 namespace {
 
-/// For one launch of a check: about two seconds.
+/// For one launch of a check: a few seconds.
 constexpr int64_t kBudget = 40'000'000;
 
 struct OutOfTime {};

@@ -13,7 +13,7 @@ class Narrower : public ir::Retyper {
 
  protected:
   ir::Expr retyped(const ir::Expr& expr) override {
-    const ir::Expr result = Retyper::retyped(expr);
+    ir::Expr result = Retyper::retyped(expr);
     if (result->type != ir::kInt64) return result;
     if (result->op == ir::Op::Cast && result->args[0]->type == ir::kInt32) return result->args[0];
     return result->op == ir::Op::Int ? ir::index_constant(result->int_value, result->span) : result;
