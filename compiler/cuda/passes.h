@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/cuda/marks.h"
 #include "compiler/passes/pass.h"
 #include "compiler/tile/alignment.h"
 #include "compiler/tile/operations.h"
