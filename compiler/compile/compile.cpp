@@ -11,6 +11,7 @@
 #include "compiler/cuda/backend.h"
 #include "compiler/ir/inliner.h"
 #include "compiler/ir/traverse.h"
+#include "compiler/language/pass_configs.h"
 #include "compiler/source/error.h"
 #include "compiler/tile/intrinsic.h"
 #include "compiler/tile/printer.h"
@@ -65,7 +66,7 @@ bool multiplies_float32(const ir::Module& module) {
   bool found = false;
   for_each_stmt(whole_program(module).body, [&](const ir::Stmt& stmt) {
     const auto* gemm = stmt.as<tile::Gemm>();
-    found = found || (gemm && gemm->a.buffer->type == ir::kFloat32);
+    found = found || (gemm && (gemm->a.type() == ir::kFloat32 || gemm->a.type().is_float8()));
   });
   return found;
 }
@@ -76,10 +77,11 @@ CompiledKernel compile(const language::Kernel& kernel, const language::Arguments
                        const CompileOptions& options) {
   const Target& target = options.target;
   language::Arguments own = arguments;
-  const passes::Context context{target, options.intrinsics ? *options.intrinsics : builtin_intrinsics(),
-                                take_knobs(own), options.plain};
+  passes::Context context{target, options.intrinsics ? *options.intrinsics : builtin_intrinsics(), take_knobs(own),
+                          options.plain};
 
   CompiledKernel compiled{kernel.trace(own, target)};
+  context.fast_math = language::flag_of(compiled.traced.pass_configs, "tl.enable_fast_math");
   Inspection inspection(options.plain ? language::Arguments() : compiled.traced.pass_configs);
   compiled.core = inspection.lowered(compiled.traced.module, target.is_cuda() ? cuda::pass_list() : cpu::pass_list(),
                                      context, options.instruments);

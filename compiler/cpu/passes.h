@@ -17,7 +17,13 @@ ir::Launch prefetch_pipelines(ir::Launch launch, const Context& context);
 /// Copies a gemm's `b` to a buffer of its own where other uses keep its buffer from being packed for this gemm.
 ir::Launch isolate_packed_operands(ir::Launch launch, const Context& context);
 
-/// Keeps float16 and bfloat16 tiles as float32, so that an element is converted once and not at every use.
+/// Turns each Reduce into vector loops.
+ir::Launch lower_reductions(ir::Launch launch, const Context& context);
+
+/// Makes plain updates of the atomics on tiles, and loops of compare-and-exchange of those on tensors.
+ir::Launch lower_atomics(ir::Launch launch, const Context& context);
+
+/// Keeps tiles of narrower floats as float32, so that an element is converted once and not at every use.
 /// The values stay those of the narrow type.
 ir::Launch widen_tiles(ir::Launch launch, const Context& context);
 

@@ -13,6 +13,7 @@ ir::Launch prefetch_pipelines(ir::Launch launch, const Context& context) {
     if (schedule.stages > 1 && !context.plain) {
       const ir::Expr ahead = loop->var + (schedule.stages - 1);
       for (const ir::Stmt& producer : schedule.producers) {
+        if (!producer.as<tile::Copy>()) continue;
         tile::Region source = producer.as<tile::Copy>()->source;
         for (ir::Expr& start : source.starts) start = substitute(start, {{loop->var.get(), ahead}});
         body.emplace_back(tile::Prefetch{less(ahead, loop->extent), std::move(source)}, producer.span());

@@ -5,6 +5,8 @@
 
 #include <map>
 #include <vector>
+#include "compiler/cpu/vector_math.h"
+#include "compiler/emit/float8.h"
 
 namespace tw::cpu {
 namespace {
@@ -19,6 +21,29 @@ __attribute__((cold, noinline)) static void tw_fail_assert(unsigned number) {
 )"},
     {"tw_print", R"(template <class... T> static void tw_print(const char* format, T... values) {
   __builtin_printf(format, values...);
+}
+)"},
+    {"tw_fence", "static inline void tw_fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }\n"},
+    {"tw_compare_exchange", R"(template <class T> static inline T tw_compare_exchange(void* place, T expected, T next) {
+  return __sync_val_compare_and_swap((T*)place, expected, next);
+}
+)"},
+    {"tw_popcount", R"(template <class T> static inline int tw_popcount(T x) {
+  return __builtin_popcountll((unsigned long long)x << (64 - 8 * sizeof x));
+}
+)"},
+    {"tw_clz", R"(template <class T> static inline int tw_clz(T x) {
+  return x == 0 ? 8 * sizeof x : __builtin_clzll((unsigned long long)x << (64 - 8 * sizeof x));
+}
+)"},
+    {"tw_bits_of_bfloat16", R"(static inline unsigned short tw_bits_of_bfloat16(float exact) {
+  return __builtin_bit_cast(unsigned, exact) >> 16;
+}
+)"},
+    {"tw_bits_of_float16", R"(static inline unsigned short tw_bits_of_float16(float exact) {
+  const unsigned bits = __builtin_bit_cast(unsigned, exact), size = bits & 0x7fffffff, sign = bits >> 16 & 0x8000;
+  if (size < 0x38800000) return sign | (unsigned)(__builtin_fabsf(exact) * 0x1p24f);
+  return sign | (size - (size < 0x7f800000 ? 0x38000000 : 0x70000000)) >> 13;
 }
 )"},
     {"tw_exp10f", "static inline float tw_exp10f(float x) { return __builtin_powf(10, x); }\n"},
@@ -120,7 +145,8 @@ std::string prelude_function(const std::string& name) {
       return fmt::format(fmt::runtime(text), lanes, interleaving(lanes, 0), interleaving(lanes, lanes / 2));
     }
   }
-  return {};
+  return name.find("float8") != std::string::npos ? emit::float8_conversion(name, "static inline")
+                                                  : vector_math_function(name);
 }
 
 }  // namespace tw::cpu

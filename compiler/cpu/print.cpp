@@ -28,6 +28,7 @@ class Printer : public emit::CPrinter {
   }
 
   std::string math_function(const std::string& name, ir::Type type) const override {
+    if (type.is_vector()) return fmt::format("tw_{}_{}", name, to_string(type));
     // Clang has no builtin for this one.
     return fmt::format("{}_{}{}", name == "exp10" ? "tw" : "__builtin", name, type.bits == 32 ? "f" : "");
   }

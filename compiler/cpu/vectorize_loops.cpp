@@ -1,4 +1,6 @@
 #include "compiler/cpu/passes.h"
+#include "compiler/cpu/vector_math.h"
+#include "compiler/ir/calls.h"
 #include "compiler/passes/vectorize.h"
 
 namespace tw::cpu {
@@ -27,12 +29,16 @@ class CpuVectors : public passes::VectorUnit {
       case Op::Shl:
       case Op::Shr: return type.bits >= 32;
       case Op::Div: return type.is_float();
+      case Op::Call:
+        if (is_call(scalar, ir::kReinterpret)) return true;
+        return type == ir::kFloat32 && has_vector_form(scalar->name);
       case Op::Select: {
         const ir::Type compared = scalar->args[0]->args[0]->type;
         return !compared.is_bool() && compared.bits == type.bits;
       }
       case Op::Cast: {
         const ir::Type from = scalar->args[0]->type;
+        if (from.is_float8() || type.is_float8()) return false;
         const bool has_f16c = target_.vector_bytes >= 32 && lanes == lanes_of(target_);
         return !from.is_bool() && (has_f16c || (from != ir::kFloat16 && type != ir::kFloat16));
       }

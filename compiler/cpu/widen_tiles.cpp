@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "compiler/cpu/passes.h"
+#include "compiler/ir/calls.h"
 #include "compiler/tile/elementwise.h"
 
 namespace tw::cpu {
@@ -8,6 +9,10 @@ namespace {
 
 bool is_narrow_tile(const ir::Buffer& buffer) {
   return buffer->type.is_narrow_float() && buffer->scope != ir::Scope::Global;
+}
+
+bool is_widened_element(const ir::Expr& expr) {
+  return expr->op == ir::Op::Load && is_narrow_tile(expr->buffer) && expr->type.bits == 16;
 }
 
 class Widener : public ir::Mutator {
@@ -21,6 +26,13 @@ class Widener : public ir::Mutator {
 
   ir::Expr mutate(const ir::Expr& expr) override {
     if (expr->op == ir::Op::Cast && expr->args[0]->type.is_narrow_float()) return as_float32(expr->args[0]);
+    if (is_call(expr, ir::kReinterpret) && is_widened_element(expr->args[0])) {
+      // A view of the tile may keep any bits there, those of a NaN too.
+      const ir::Expr& element = expr->args[0];
+      const ir::Expr bits =
+          call(ir::kUInt16, "tw_bits_of_" + to_string(element->type), {Mutator::mutate(element)}, expr->span);
+      return reinterpret(expr->type, bits, expr->span);
+    }
     return cast(expr->type, Mutator::mutate(expr));
   }
 
@@ -42,6 +54,9 @@ class Widener : public ir::Mutator {
  private:
   /// A narrow value as float32. What was read from a widened tile needs no rounding.
   ir::Expr as_float32(const ir::Expr& value) {
+    if (is_call(value, ir::kReinterpret) && value->type.bits == 16) {
+      return call(ir::kFloat32, "tw_" + to_string(value->type) + "_to_float32", {mutate(value->args[0])}, value->span);
+    }
     if (value->op != ir::Op::Select) return cast(ir::kFloat32, Mutator::mutate(value));
     return select(mutate(value->args[0]), as_float32(value->args[1]), as_float32(value->args[2]), value->span);
   }

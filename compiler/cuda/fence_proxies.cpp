@@ -34,6 +34,7 @@ class Fencer : ir::Mutator {
       if (!is_warpgroup_gemm(stmt, launch.threads, context, layouts)) return;
       operands_.insert(operands_.end(), {stmt.as<tile::Gemm>()->a.buffer, stmt.as<tile::Gemm>()->b.buffer});
     });
+    std::erase_if(operands_, [](const ir::Buffer& operand) { return !is_in_memory(operand); });
     for_each_stmt(launch.body,
                   [&](const Stmt& stmt) { copies_operands_ |= is_async_copy(stmt) && writes_operand(stmt); });
   }

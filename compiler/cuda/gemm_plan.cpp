@@ -39,8 +39,9 @@ bool can_run(const TensorIntrin& instruction, const tile::Gemm& gemm, int64_t th
   const std::vector<tile::IntrinOperand>& operands = instruction.operands;
   if (!operands[2].layout || gemm.k() % instruction.extent(2) != 0) return false;
   if (threads_of(instruction) != kWarpgroupSize) return operands[0].layout && operands[1].layout;
-  return context.knobs.wgmma != 0 && threads % kWarpgroupSize == 0 &&
-         is_describable(gemm.a, gemm.transpose_a, operands[0], 1) &&
+  const bool reaches_a = is_in_memory(gemm.a.buffer) ? is_describable(gemm.a, gemm.transpose_a, operands[0], 1)
+                                                     : operands[0].layout.has_value();
+  return context.knobs.wgmma != 0 && threads % kWarpgroupSize == 0 && reaches_a &&
          is_describable(gemm.b, gemm.transpose_b, operands[1], 0);
 }
 

@@ -17,7 +17,8 @@ struct GemmPlan {
 
   /// Such an instruction reads `a` and `b` from shared memory, and runs on while its threads do.
   bool by_warpgroups() const;
-  /// Of `a` (m x one instruction's depth), `b` (that depth x n) and `c`, in that order. A warpgroup has only `c`'s.
+  /// Of `a` (m x one instruction's depth), `b` (that depth x n) and `c`, in that order. A warpgroup has none for
+  /// what it reads from shared memory.
   tile::FragmentLayout layout(size_t operand) const;
   /// The place in the grid of a thread's warp or warpgroup, along m or n.
   ir::Expr warp(const ir::Expr& thread, size_t axis) const;

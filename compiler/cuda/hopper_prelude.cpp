@@ -193,6 +193,23 @@ std::string wgmma(const std::string& name, const MmaForm& form, int width) {
       numbered(on_floats ? "\"+f\"(c[{}])" : "\"+r\"(c[{}])", sums));
 }
 
+std::string wgmma_from_registers(const std::string& name, const MmaForm& form, int width) {
+  const bool on_floats = form.accumulator == ir::kFloat32;
+  const int sums = width / 2 * form.accumulator.bytes() / 4;
+  return fmt::format(
+      R"(template <int B> __device__ __forceinline__ void {0}(void* sums, const void* a_registers, long long b) {{
+  {1}* const c = ({1}*)sums;
+  const unsigned* const a = (const unsigned*)a_registers;
+  asm volatile("wgmma.mma_async.sync.aligned.m64n{2}k{3}.{4} {{{5}}}, {{{6}}}, %{7}, 1, 1, 1, %{8};"
+               : {9}
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(B));
+}}
+)",
+      name, on_floats ? "float" : "unsigned", width, form.depth(), form.types.substr(0, form.types.rfind('.')),
+      numbered("%{}", sums), numbered("%{}", 4, sums), sums + 4, sums + 5,
+      numbered(on_floats ? "\"+f\"(c[{}])" : "\"+r\"(c[{}])", sums));
+}
+
 }  // namespace
 
 std::string hopper_function(const std::string& name) {
@@ -210,7 +227,9 @@ std::string hopper_function(const std::string& name) {
   }
   for (const MmaForm& form : kMmaForms) {
     for (int width = 8; width <= kWidestWgmma && name.starts_with("tw_wgmma_"); width += 8) {
-      if (name == wgmma_function(form, width)) return wgmma(name, form, width);
+      const std::string function = wgmma_function(form, width);
+      if (name == function) return wgmma(name, form, width);
+      if (name == function + std::string(kFromRegisters)) return wgmma_from_registers(name, form, width);
     }
   }
   return {};

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <numeric>
 #include "compiler/cuda/coalesced_layout.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/ir/integer.h"
@@ -82,6 +83,7 @@ class Inference {
       : launch_(launch), analyzer_(launch), layouts_(passes::layouts_in(launch.body)) {
     analyzer_.enter_all(launch.body);
     for_each_stmt(launch.body, [&](const Stmt& stmt) {
+      if (const auto* reduce = stmt.as<tile::Reduce>()) reductions_.push_back(*reduce);
       const auto* parallel = stmt.as<tile::Parallel>();
       if (parallel == nullptr) return;
       Loop& loop = loops_.emplace_back(Loop{*parallel});
@@ -95,7 +97,7 @@ class Inference {
     for (Loop& loop : loops_) {
       if (loop.parallel.is_bound) bind(loop);
     }
-    while (follow_a_fragment() || choose_freely()) {
+    while (follow_a_reduction() || follow_a_fragment() || choose_freely()) {
     }
     for_each_stmt(launch_.body, [&](const Stmt& stmt) {
       const auto* allocate = stmt.as<ir::Allocate>();
@@ -114,7 +116,21 @@ class Inference {
   const FragmentLayout& layout_of(const ir::Buffer& fragment) const { return layouts_.at(fragment).fragment.value(); }
 
   void offer(const ir::Buffer& fragment, const FragmentLayout& layout) {
+    if (std::ranges::count(reductions_, fragment, &tile::Reduce::destination) > 0) return;
     layouts_.try_emplace(fragment, tile::SetLayout{fragment, {}, layout});
+  }
+
+  /// A reduction's totals follow its source, and nothing else.
+  bool follow_a_reduction() {
+    for (const tile::Reduce& reduce : reductions_) {
+      if (!layouts_.contains(reduce.source) || layouts_.contains(reduce.destination)) continue;
+      std::vector<int> axes(reduce.source->shape.size());
+      std::iota(axes.begin(), axes.end(), 0);
+      axes[reduce.axis] = -1;
+      layouts_[reduce.destination] = {reduce.destination, {}, layout_of(reduce.source).project(axes)};
+      return true;
+    }
+    return false;
   }
 
   void settle(Loop& loop, const FragmentLayout& layout) {
@@ -157,7 +173,13 @@ class Inference {
                        std::ranges::count(buffers, ir::Scope::Global, &ir::BufferNode::scope) > 0);
     };
     const auto best = std::ranges::max_element(loops_, {}, gain);
-    if (best == loops_.end() || best->parallel.layout) return false;
+    const int64_t most = best == loops_.end() ? 0 : gain(*best).first;
+    for (const tile::Reduce& reduce : reductions_) {
+      if (layouts_.contains(reduce.source) || element_count(reduce.source) <= most) continue;
+      offer(reduce.source, coalesced_layout(static_shape(reduce.source), launch_.threads, 1));
+      return true;
+    }
+    if (most == 0) return false;
     settle(*best, coalesced_layout(best->parallel, launch_.threads, analyzer_));
     return true;
   }
@@ -246,6 +268,7 @@ class Inference {
   tile::Analyzer analyzer_;
   passes::Layouts layouts_;
   std::vector<Loop> loops_;  ///< In program order.
+  std::vector<tile::Reduce> reductions_;
   std::unordered_map<ir::Buffer, ir::Buffer> twins_;
   std::vector<Stmt> allocations_;
 };

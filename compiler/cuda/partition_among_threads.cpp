@@ -2,8 +2,10 @@
 #include <numeric>
 
 #include "compiler/cuda/passes.h"
+#include "compiler/ir/calls.h"
 #include "compiler/ir/probes.h"
 #include "compiler/ir/traverse.h"
+#include "compiler/source/error.h"
 #include "compiler/tile/effects.h"
 
 namespace tw::cuda {
@@ -72,6 +74,8 @@ class Partitioner : public ir::Mutator {
 
   Stmt mutate(const Stmt& stmt) override {
     if (const auto* parallel = stmt.as<tile::Parallel>()) return partition(*parallel, thread_, stmt.span());
+    if (stmt.as<ir::Evaluate>() && atomic_of(stmt)) return guarded(equals(thread_, 0), stmt);
+    if (atomic_of(stmt)) throw Error(stmt.span(), "an atomic whose old value is used must stand in a parallel loop");
     return stmt.as<ir::Store>() ? store_only_if(equals(thread_, 0), stmt) : Mutator::mutate(stmt);
   }
 

@@ -32,8 +32,12 @@ inline bool is_declaration(const ir::Stmt& stmt) {
 /// Moves to shared memory the fragments whose elements are used outside Parallel loops, where every thread needs them.
 ir::Launch share_scattered_fragments(ir::Launch launch, const Context& context);
 
-/// Leaves each gemm with `a` and `b` in shared memory and `c` a whole fragment that is laid out for the tensor cores,
-/// through copies where it must. A gemm that no instruction fits becomes plain loops.
+/// Leaves each Reduce with a fragment as its source, and as its destination a fragment of its own, of the same rank and
+/// the accumulator's type.
+ir::Launch prepare_reductions(ir::Launch launch, const Context& context);
+
+/// Leaves each gemm with `b` in shared memory, `a` there or in a fragment of its own, and `c` a whole fragment. The
+/// fragments are laid out for the tensor cores. A gemm that no instruction fits becomes plain loops.
 ir::Launch prepare_gemms(ir::Launch launch, const Context& context);
 
 /// On sm_90a, gives the loads of each loop that `find_producer_loops` finds to TMA and a ring of mbarriers, and marks
@@ -51,6 +55,9 @@ ir::Launch stage_stores(ir::Launch launch, const Context& context);
 /// Gives every fragment and Parallel loop a layout, spreading out from the accumulators'. A loop that needs elements
 /// which other threads hold gets them through shared memory.
 ir::Launch infer_layouts(ir::Launch launch, const Context& context);
+
+/// Combines each thread's own elements, then those of a warp by shuffles, then the rest through shared memory.
+ir::Launch lower_reductions(ir::Launch launch, const Context& context);
 
 /// Throws Unfit if the block's threads or one of its fragments' registers are more than the chip has.
 ir::Launch check_limits(ir::Launch launch, const Context& context);
@@ -79,6 +86,11 @@ ir::Launch describe_operands(ir::Launch launch, const Context& context);
 /// Leaves the code of one thread: its iterations of each Parallel loop, and for the first thread the other stores to
 /// memory.
 ir::Launch partition_among_threads(ir::Launch launch, const Context& context);
+
+ir::Launch lower_atomics(ir::Launch launch, const Context& context);
+
+/// Where the kernel asks for fast math, uses the chip's approximate float32 division and powers of two.
+ir::Launch approximate_math(ir::Launch launch, const Context& context);
 
 ir::Launch vectorize_loops(ir::Launch launch, const Context& context);
 

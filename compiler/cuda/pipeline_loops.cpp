@@ -22,7 +22,7 @@ Stmt run_ahead(const tile::Pipelined& loop, const passes::PipelineSchedule& sche
                const Context& context, const Span& span) {
   const int stages = schedule.stages;
   const auto issue = [&](const Expr& iteration) {
-    const Stmt copies = substitute(ir::seq(schedule.producers), {{loop.var.get(), iteration}});
+    const Stmt copies = duplicate(ir::seq(schedule.producers), {{loop.var.get(), iteration}});
     return ir::seq({guarded(less(iteration, loop.extent), in_slot(copies, rings, iteration % stages)), commit(span)});
   };
   const Expr early = ir::variable(loop.var->name, loop.var->type, span);

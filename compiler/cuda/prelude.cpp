@@ -4,9 +4,11 @@
 
 #include <map>
 
+#include "compiler/cuda/atomics.h"
 #include "compiler/cuda/hopper_prelude.h"
 #include "compiler/cuda/operand_list.h"
 #include "compiler/cuda/tensor_cores.h"
+#include "compiler/emit/float8.h"
 
 namespace tw::cuda {
 namespace {
@@ -22,6 +24,41 @@ __device__ __forceinline__ void tw_fail_assert(unsigned number) {
 )"},
     {"tw_print", R"(template <class... T> __device__ __forceinline__ void tw_print(const char* format, T... values) {
   printf(format, values...);
+}
+)"},
+    {"tw_fence", "__device__ __forceinline__ void tw_fence() { __threadfence(); }\n"},
+    {"tw_compare_exchange",
+     R"(template <class T> __device__ __forceinline__ T tw_compare_exchange(void* place, T expected, T next) {
+  if constexpr (sizeof(T) == 2) {
+    asm volatile("atom.cas.b16 %0, [%1], %0, %2;" : "+h"(expected) : "l"(place), "h"(next) : "memory");
+  } else if constexpr (sizeof(T) == 4) {
+    asm volatile("atom.cas.b32 %0, [%1], %0, %2;" : "+r"(expected) : "l"(place), "r"(next) : "memory");
+  } else {
+    asm volatile("atom.cas.b64 %0, [%1], %0, %2;" : "+l"(expected) : "l"(place), "l"(next) : "memory");
+  }
+  return expected;
+}
+)"},
+    {"tw_shuffle_xor", R"(template <class T> __device__ __forceinline__ T tw_shuffle_xor(T x, int distance) {
+  return __shfl_xor_sync(0xffffffff, x, distance);
+}
+)"},
+    {"tw_popcount", R"(template <class T> __device__ __forceinline__ int tw_popcount(T x) {
+  return __popcll((unsigned long long)x << (64 - 8 * sizeof x));
+}
+)"},
+    {"tw_clz", R"(template <class T> __device__ __forceinline__ int tw_clz(T x) {
+  return x == 0 ? 8 * sizeof x : __clzll((unsigned long long)x << (64 - 8 * sizeof x));
+}
+)"},
+    {"tw_fast_exp2", R"(__device__ __forceinline__ float tw_fast_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+)"},
+    {"tw_fast_divide", R"(__device__ __forceinline__ float tw_fast_divide(float a, float b) {
+  asm("div.full.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
 }
 )"},
     {"tw_cp_async",
@@ -79,6 +116,23 @@ std::string rounding(const std::string& name, std::string_view type, std::string
                      name, type, ptx_type, lanes);
 }
 
+/// Chips from sm_89 on convert pairs of float8, to and from those of float16 and float32.
+std::string float8_conversion(const std::string& name) {
+  const std::string plain = emit::float8_conversion(name, "__device__ __forceinline__");
+  const std::string_view type = name.find("e4m3") != std::string::npos ? "e4m3x2" : "e5m2x2";
+  const std::string body = name.ends_with("_to_float32") ? fmt::format(R"(  float wide;
+  asm("{{ .reg .b32 pair; .reg .b16 low, high; cvt.rn.f16x2.{} pair, %1; mov.b32 {{low, high}}, pair;"
+      "  cvt.f32.f16 %0, low; }}" : "=f"(wide) : "h"((unsigned short)x));
+  return wide;)",
+                                                                       type)
+                                                         : fmt::format(R"(  unsigned short pair;
+  asm("cvt.rn.satfinite.{}.f32 %0, %1, %1;" : "=h"(pair) : "f"(x));
+  return pair;)",
+                                                                       type);
+  return fmt::format("#if __CUDA_ARCH__ >= 890\n{}\n{}\n}}\n#else\n{}#endif\n", plain.substr(0, plain.find('\n')), body,
+                     plain);
+}
+
 std::string ldmatrix(const std::string& name, int pieces, bool transposes) {
   return fmt::format(R"(__device__ __forceinline__ void {}(void* registers, const void* row) {{
   unsigned* const to = (unsigned*)registers;
@@ -123,7 +177,8 @@ std::string prelude_function(const std::string& name) {
     if (name == from + "_to_float16") return rounding(name, "float16", "f16", lanes);
     if (name == from + "_to_bfloat16") return rounding(name, "bfloat16", "bf16", lanes);
   }
-  return hopper_function(name);
+  if (name.starts_with("tw_float8") || name.starts_with("tw_float32_to_float8")) return float8_conversion(name);
+  return name.starts_with("tw_atomic_") ? atomic_function(name) : hopper_function(name);
 }
 
 }  // namespace tw::cuda

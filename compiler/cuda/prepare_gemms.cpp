@@ -21,26 +21,65 @@ Stmt scalar_gemm(const tile::Gemm& gemm, const Span& span) {
         span}});
 }
 
+/// Whether whole rows of an accumulator are needed at once: by a reduction, or as the next gemm's `a`.
+bool works_by_rows(const Stmt& body) {
+  bool found = false;
+  for_each_stmt(body, [&](const Stmt& stmt) {
+    if (const auto* reduce = stmt.as<tile::Reduce>()) found |= reduce->axis == 1 && reduce->source->shape.size() == 2;
+    if (const auto* gemm = stmt.as<tile::Gemm>()) found |= !is_in_memory(gemm->a.buffer) && !gemm->transpose_a;
+  });
+  return found;
+}
+
 class Preparer {
  public:
-  Preparer(int64_t threads, const Context& context) : threads_(threads), context_(context) {}
+  Preparer(const ir::Launch& launch, const Context& context)
+      : threads_(launch.threads), by_rows_(works_by_rows(launch.body)), context_(context) {}
 
   Stmt prepare(tile::Gemm gemm, const Span& span) {
+    if (by_rows_ && gemm.policy == tile::WarpPolicy::Square) gemm.policy = tile::WarpPolicy::FullRow;
     std::vector<Stmt> stmts;
-    for (tile::Region* operand : {&gemm.a, &gemm.b}) {
-      if (operand->buffer->scope == ir::Scope::Shared) continue;
-      const tile::Region shared = tile_like(*operand, "_shared", ir::Scope::Shared, span);
-      stmts.emplace_back(ir::Allocate{shared.buffer}, span);
-      stmts.emplace_back(tile::Copy{std::exchange(*operand, shared), shared}, span);
+    const auto move = [&](tile::Region& operand, const std::string& suffix, ir::Scope scope, ir::Type type) {
+      const std::vector<int64_t> shape(operand.extents.end() - 2, operand.extents.end());
+      const tile::Region moved =
+          tile::whole(ir::make_buffer(operand.buffer->name + suffix, type, shape, scope, span), span);
+      stmts.emplace_back(ir::Allocate{moved.buffer}, span);
+      stmts.emplace_back(tile::Copy{std::exchange(operand, moved), moved}, span);
+    };
+    const ir::Type type = operand_type(gemm);
+    if (!is_in_memory(gemm.b.buffer) || gemm.b.type() != type) move(gemm.b, "_shared", ir::Scope::Shared, type);
+    if (const auto layout = layout_for_registers(gemm)) {
+      move(gemm.a, "_operand", ir::Scope::Fragment, type);
+      layouts[gemm.a.buffer] = {gemm.a.buffer, {}, layout};
+    } else if (!is_in_memory(gemm.a.buffer) || gemm.a.type() != type) {
+      move(gemm.a, "_shared", ir::Scope::Shared, type);
     }
-    stmts.push_back(on_shared_operands(gemm, span));
+    stmts.push_back(on_prepared_operands(gemm, span));
     return ir::seq(stmts);
   }
 
   passes::Layouts layouts;
 
  private:
-  Stmt on_shared_operands(const tile::Gemm& gemm, const Span& span) {
+  /// float16 holds every float8, for a chip or a depth that has no instruction for those.
+  ir::Type operand_type(tile::Gemm gemm) const {
+    if (!gemm.a.type().is_float8()) return gemm.a.type();
+    gemm.c = tile::whole(ir::make_buffer("sums", ir::kFloat32, {gemm.m(), gemm.n()}, ir::Scope::Fragment, {}), {});
+    return plan_gemm(gemm, threads_, context_, nullptr) ? gemm.a.type() : ir::kFloat16;
+  }
+
+  /// The layout in which a fragment serves as `a`, if no two warps need the same rows of it. Only for 16-bit types is
+  /// that an accumulator's layout too.
+  std::optional<tile::FragmentLayout> layout_for_registers(const tile::Gemm& gemm) {
+    if (is_in_memory(gemm.a.buffer) || gemm.transpose_a || gemm.a.type().bits != 16) return std::nullopt;
+    const auto plan = plan_for(gemm);
+    if (!plan || plan->warps[1] > 1) return std::nullopt;
+    tile::FragmentLayout layout = plan->layout(0);
+    layout.repeat_in_registers(1, gemm.k() / plan->instruction->extent(2));
+    return layout;
+  }
+
+  Stmt on_prepared_operands(const tile::Gemm& gemm, const Span& span) {
     if (claims_accumulator(gemm)) return {gemm, span};
     tile::Gemm beside = gemm;
     const ir::Type type = gemm.c.buffer->type.is_narrow_float() ? ir::kFloat32 : gemm.c.buffer->type;
@@ -53,24 +92,31 @@ class Preparer {
                     {tile::Copy{beside.c, gemm.c}, span}});
   }
 
-  /// Gives `c` the layout that the tensor cores need, if it can take it.
-  bool claims_accumulator(const tile::Gemm& gemm) {
+  /// A plan whose layout `c` has, or can take.
+  std::optional<GemmPlan> plan_for(const tile::Gemm& gemm) const {
     const ir::Buffer& c = gemm.c.buffer;
-    if (c->scope != ir::Scope::Fragment || c->shape.size() != 2 || !is_whole(gemm.c)) return false;
+    if (c->scope != ir::Scope::Fragment || c->shape.size() != 2 || !is_whole(gemm.c)) return std::nullopt;
     const auto known = layouts.find(c);
     const auto plan = plan_gemm(gemm, threads_, context_, known == layouts.end() ? nullptr : &*known->second.fragment);
-    return plan &&
-           layouts.try_emplace(c, tile::SetLayout{c, {}, plan->layout(2)}).first->second.fragment == plan->layout(2);
+    return plan && (known == layouts.end() || known->second.fragment == plan->layout(2)) ? plan : std::nullopt;
+  }
+
+  /// Gives `c` the layout that the tensor cores need, if it can take it.
+  bool claims_accumulator(const tile::Gemm& gemm) {
+    const auto plan = plan_for(gemm);
+    if (plan) layouts[gemm.c.buffer] = {gemm.c.buffer, {}, plan->layout(2)};
+    return plan.has_value();
   }
 
   int64_t threads_;
+  bool by_rows_;
   const Context& context_;
 };
 
 }  // namespace
 
 ir::Launch prepare_gemms(ir::Launch launch, const Context& context) {
-  Preparer preparer(launch.threads, context);
+  Preparer preparer(launch, context);
   const Stmt body = rewrite_stmts(launch.body, [&](const Stmt& stmt) {
     const auto* gemm = stmt.as<tile::Gemm>();
     return gemm ? preparer.prepare(*gemm, stmt.span()) : stmt;

@@ -22,6 +22,11 @@ class Printer : public emit::CPrinter {
     for_each_access(launch.body, [&](const ir::Access& access, bool stores) {
       if (stores) written.push_back(access.buffer);
     });
+    for_each_expr(launch.body, [&](const ir::Expr& expr) {
+      if (expr->op != ir::Op::Call || (!expr->name.starts_with("tw_atomic_") && expr->name != "tw_compare_exchange"))
+        return;
+      written.push_back(expr->args[0]->buffer);
+    });
     std::string params;
     for (const ir::Buffer& tensor : function.params) {
       params += fmt::format(
@@ -46,6 +51,9 @@ class Printer : public emit::CPrinter {
   }
 
   std::string text(const ir::Expr& expr) override {
+    if ((expr->op == ir::Op::Min || expr->op == ir::Op::Max) && expr->type == ir::kFloat32) {
+      return fmt::format("::f{}f({})", expr->op == ir::Op::Min ? "min" : "max", list(expr->args));
+    }
     return is_tensor_map(expr) ? "&" + map_name(expr) : CPrinter::text(expr);
   }
 

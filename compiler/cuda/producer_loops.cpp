@@ -48,6 +48,7 @@ class Finder {
     const passes::PipelineSchedule& schedule = loop.schedule;
     if (loop.control[Dependence::kProgress] || schedule.stages < 2 || schedule.producers.empty()) return;
     for (const Stmt& producer : schedule.producers) {
+      if (!producer.as<tile::Copy>()) return;
       const tile::Copy& copy = *producer.as<tile::Copy>();
       loop.sources.push_back(dependence_.of(copy.source.starts));
       if (loop.sources.back()[Dependence::kProgress] || !is_bulk_load(copy)) return;

@@ -12,7 +12,7 @@ using ir::Stmt;
 Rings rings_for(const passes::PipelineSchedule& schedule) {
   Rings rings;
   for (const Stmt& producer : schedule.producers) {
-    const ir::Buffer& tile = producer.as<tile::Copy>()->destination.buffer;
+    const ir::Buffer tile = passes::tile_of(producer);
     std::vector<int64_t> shape = static_shape(tile);
     shape.insert(shape.begin(), schedule.stages);
     rings[tile] = ir::make_buffer(tile->name, tile->type, shape, tile->scope, tile->span);

@@ -20,7 +20,7 @@ namespace {
 using ir::Expr;
 using ir::Stmt;
 
-const ir::Buffer& tile_of(const Stmt& producer) { return producer.as<tile::Copy>()->destination.buffer; }
+using passes::tile_of;
 
 /// The largest box that cuts a tile's panels into a multiple of `loaders` pieces, if there is one.
 std::optional<Box> box_for(const ir::Buffer& tile, int loaders) {

@@ -153,7 +153,7 @@ class Stager {
   bool is_bulk_store(const tile::Copy& copy) const {
     const ir::Type from = copy.source.buffer->type;
     const ir::Type to = copy.destination.buffer->type;
-    return to.is_narrow_float() && (from == to || from == ir::kFloat32) &&
+    return to.is_narrow_float() && to.bits == 16 && (from == to || from == ir::kFloat32) &&
            has_tensor_map(copy.destination, analyzer_) &&
            std::ranges::all_of(copy.destination.starts, [&](const Expr& at) { return analyzer_.bounds(at).low >= 0; });
   }

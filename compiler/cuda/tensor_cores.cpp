@@ -49,7 +49,7 @@ FragmentLayout layout_of_c() {
 tile::TensorIntrin mma(const MmaForm& form) {
   tile::TensorIntrin intrinsic = tile::describe_gemm(16, 8, form.depth(), form.input, form.accumulator);
   intrinsic.name = fmt::format("mma_m16n8k{}.{}", form.depth(), form.types);
-  intrinsic.runs_on = on_any_gpu;
+  intrinsic.runs_on = [form](const Target& target) { return target.is_cuda() && target.capability >= form.capability; };
   intrinsic.speed = 16.0 * form.depth();
   intrinsic.operands[0].layout = layout_of_a(form.input);
   intrinsic.operands[1].layout = layout_of_b(form.input);
@@ -80,6 +80,22 @@ tile::TensorIntrin wgmma(const MmaForm& form, bool a_runs_down, bool b_runs_down
     };
     return ir::call_statement(wgmma_function(form, static_shape(operands[2])[1]) + orders,
                               {address_of_first(operands[2], span), descriptor(0), descriptor(1)}, span);
+  };
+  return intrinsic;
+}
+
+/// Each of its warps holds 16 rows of `a` as mma.sync does.
+tile::TensorIntrin wgmma_from_registers(const MmaForm& form, bool b_runs_down) {
+  tile::TensorIntrin intrinsic = wgmma(form, false, b_runs_down);
+  intrinsic.name += kFromRegisters;
+  intrinsic.operands[0].contiguous_axis = -1;
+  intrinsic.operands[0].layout = layout_of_a(form.input);
+  intrinsic.operands[0].layout->repeat_in_threads(kRows, 4);
+  intrinsic.implement = [form, b_runs_down](const std::vector<ir::Buffer>& operands, const Span& span) {
+    const auto first = [&](size_t operand) { return address_of_first(operands[operand], span); };
+    return ir::call_statement(
+        fmt::format("{}{}<{:d}>", wgmma_function(form, static_shape(operands[2])[1]), kFromRegisters, b_runs_down),
+        {first(2), first(0), call(ir::kInt64, std::string(kOperandDescriptor), {first(1)}, span)}, span);
   };
   return intrinsic;
 }
@@ -130,6 +146,9 @@ void register_intrinsics(tile::IntrinRegistry& registry) {
     registry.add(mma(form));
     for (int orders = 0; orders < (form.input.bits == 16 ? 4 : 1); ++orders) {
       registry.add(wgmma(form, orders / 2 == 1, orders % 2 == 1));
+    }
+    if (form.input.bits == 16) {
+      for (const bool b_runs_down : {false, true}) registry.add(wgmma_from_registers(form, b_runs_down));
     }
     if (form.accumulator.is_narrow_float()) continue;
     FragmentLayout pair_of_b = layout_of_b(form.input);

@@ -103,7 +103,8 @@ class GemmLowering {
   const tile::TensorIntrin* choose_load(const tile::Block& block, size_t operand, const tile::Region& source,
                                         bool transposed) const {
     const int64_t chunk = kVectorBytes / source.buffer->type.bytes();
-    if (!ir::Analyzer().is_multiple(source.starts.back(), chunk) || static_shape(source.buffer).back() % chunk != 0)
+    if (!is_in_memory(source.buffer) || !ir::Analyzer().is_multiple(source.starts.back(), chunk) ||
+        static_shape(source.buffer).back() % chunk != 0)
       return nullptr;
     for (const tile::TensorIntrin* candidate : context_.intrinsics.find(block, context_.target)) {
       const int64_t fed = candidate->extent(operand) / plan_.instruction->extent(operand);
@@ -155,7 +156,9 @@ class Tensorizer : public ir::Mutator {
     GemmLowering lowering(plan, launch_.thread_var, context_, span);
     Stmt code;
     if (plan.by_warpgroups()) {
-      const Stmt pin = pin_accumulator(sums, span);
+      const Stmt pin =
+          ir::seq({pin_accumulator(sums, span),
+                   is_in_memory(gemm.a.buffer) ? Stmt() : pin_accumulator(layouts_.at(gemm.a.buffer), span)});
       const Stmt completion = stays_in_flight ? Stmt() : ir::seq({wait_for_gemms(0, span), pin});
       code = ir::seq({pin, lowering.start_on_warpgroups(gemm), beside, completion});
     } else {

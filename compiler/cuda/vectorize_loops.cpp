@@ -8,7 +8,7 @@ namespace {
 class ThreadVectors : public passes::VectorUnit {
  public:
   bool computes(const ir::Expr& scalar, int /*lanes*/) const override {
-    return scalar->op == ir::Op::Cast && scalar->type.is_narrow_float();
+    return scalar->op == ir::Op::Cast && scalar->type.is_narrow_float() && scalar->type.bits == 16;
   }
   bool moves(const ir::Buffer& buffer, int lanes, bool aligned) const override {
     return is_in_memory(buffer) && aligned && lanes * buffer->type.bytes() <= kVectorBytes;

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "compiler/emit/identifier.h"
+#include "compiler/ir/calls.h"
 #include "compiler/ir/math.h"
 #include "compiler/ir/operators.h"
 
@@ -73,7 +74,7 @@ std::string CPrinter::declare(const void* node, const std::string& wanted) {
 
 std::string CPrinter::scalar_name(ir::Type type) {
   if (type.is_bool()) return "bool";
-  if (type.is_narrow_float()) return "unsigned short";
+  if (type.is_narrow_float()) return type.is_float8() ? "unsigned char" : "unsigned short";
   if (type.is_float()) return type.bits == 32 ? "float" : "double";
   if (!type.is_integer()) throw std::logic_error("no C++ type for " + to_string(type));
   const bool is_signed = type.code == ir::Type::Code::Int;
@@ -106,7 +107,8 @@ std::string CPrinter::constant(const ir::Expr& expr) {
     return fmt::format("({}){}ULL", scalar_name(type), static_cast<uint64_t>(value));
   }
   const double value = expr->float_value;
-  if (type.is_narrow_float()) return fmt::format("(unsigned short){:#06x}", ir::encode_narrow_float(type, value));
+  if (type.is_narrow_float())
+    return fmt::format("({}){:#06x}", scalar_name(type), ir::encode_narrow_float(type, value));
   if (!std::isfinite(value)) {
     return fmt::format("({})__builtin_bit_cast(float, {:#x}u)", scalar_name(type),
                        std::bit_cast<uint32_t>(static_cast<float>(value)));
@@ -171,6 +173,11 @@ std::string CPrinter::text(const ir::Expr& expr) {
     case Op::Load: return element(expr->buffer, expr->args.at(0), expr->type, true);
     case Op::Address: return "&" + element(expr->buffer, expr->args.at(0), expr->buffer->type, true);
     case Op::Call:
+      if (is_call(expr, ir::kReinterpret)) {
+        return fmt::format("__builtin_bit_cast({}, ({}){})", type_name(expr->type), type_name(expr->args[0]->type),
+                           "(" + text(expr->args[0]) + ")");
+      }
+      if (is_call(expr, ir::kPopCount) || is_call(expr, ir::kLeadingZeros)) return call("tw_" + expr->name, expr->args);
       return call(ir::is_math_function(expr->name) ? math_function(expr->name, expr->type) : expr->name, expr->args);
     case Op::Broadcast:
     case Op::Pack:

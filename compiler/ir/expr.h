@@ -85,7 +85,7 @@ enum class Op : uint8_t {
   Select,     ///< (condition, then, otherwise); evaluates only the chosen arm.
   Load,       ///< `buffer` at `args`. A vector type reads the elements that lie from there on in memory.
   Address,    ///< Of `buffer` at `args`.
-  Call,       ///< `name` is in math.h, or a function of the target's prelude.
+  Call,       ///< `name` is in math.h or calls.h, or a function of the target's prelude.
   Broadcast,  ///< A vector of one scalar.
   Pack,       ///< A vector of its scalar operands.
   Extract,    ///< Lane `int_value` of a vector.

@@ -62,8 +62,10 @@ Listing Printer::listing(const Module& module) {
     names.open_scope();
     std::string params;
     for (const Buffer& param : function.params) {
-      const bool is_output = std::ranges::count(function.outputs, param) > 0;
-      params += fmt::format("{}{}{}", params.empty() ? "" : ", ", is_output ? "out " : "", declare(param));
+      const char* role = std::ranges::count(function.outputs, param) > 0   ? "out "
+                         : std::ranges::count(function.scratch, param) > 0 ? "scratch "
+                                                                           : "";
+      params += fmt::format("{}{}{}", params.empty() ? "" : ", ", role, declare(param));
     }
     for (const Expr& scalar : function.scalars) {
       params += fmt::format("{}{}: {}", params.empty() ? "" : ", ", declare(scalar), to_string(scalar->type));

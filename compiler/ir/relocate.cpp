@@ -20,6 +20,8 @@ class Relocator : public Mutator {
     function.span = here_ = next_line();
     for (Buffer& param : function.params) param = mutate_buffer(param);
     for (Buffer& output : function.outputs) output = mutate_buffer(output);
+    for (Buffer& scratch : function.scratch) scratch = mutate_buffer(scratch);
+    for (Striding& striding : function.strided) striding.storage = mutate_buffer(striding.storage);
     for (Expr& scalar : function.scalars) scalar = define(scalar);
     function.body = mutate(function.body);
   }

@@ -6,7 +6,7 @@ bool is_small_index(const Expr& value) {
   constexpr int kMaxNodes = 40;
   int nodes = 0;
   return (value->type.is_index() || value->type.is_bool()) &&
-         !contains(value, [&](const Expr& part) { return part->op == Op::Load || ++nodes > kMaxNodes; });
+         !contains(value, [&](const Expr& part) { return part->buffer || ++nodes > kMaxNodes; });
 }
 
 Expr Simplifier::mutate(const Expr& expr) {

@@ -160,6 +160,13 @@ struct Invoke {
   }
 };
 
+/// A parameter with strides. The function sees its storage, which has one axis; users see it in this shape.
+struct Striding {
+  Buffer storage;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;  ///< In elements.
+};
+
 /// A kernel, whose body is a sequence of launches; or a private function, which may hold device code instead.
 struct Function {
   std::string name;
@@ -167,8 +174,10 @@ struct Function {
   std::vector<Buffer> outputs;  ///< The params that the kernel declares as its results, which start uninitialised.
   Stmt body;
   Span span;
-  bool is_private = false;    ///< It runs only where it is invoked.
-  std::vector<Expr> scalars;  ///< The variables that a private function is given besides its params.
+  bool is_private = false;      ///< It runs only where it is invoked.
+  std::vector<Expr> scalars;    ///< The variables that a private function is given besides its params.
+  std::vector<Buffer> scratch;  ///< The params that serve the kernel alone. They start uninitialised.
+  std::vector<Striding> strided;
 };
 
 /// The first function is the entry. A private function stands after all that invoke it.

@@ -1,6 +1,7 @@
 #include "compiler/ir/traverse.h"
 
 #include <algorithm>
+#include "compiler/ir/calls.h"
 
 namespace tw::ir {
 namespace {
@@ -132,7 +133,7 @@ bool uses(const Expr& expr, const Expr& var) {
 }
 
 bool reads_memory(const Expr& expr) {
-  return contains(expr, [](const Expr& part) { return part->op == Op::Load; });
+  return contains(expr, [](const Expr& part) { return part->op == Op::Load || is_atomic(part); });
 }
 
 bool uses_variable_of(const Expr& expr, const Stmt& stmt) {

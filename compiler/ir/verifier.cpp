@@ -99,6 +99,8 @@ void Verifier::check_function(const Function& function) {
   for (const Expr& scalar : function.scalars) define(scalar);
   for (const Buffer& param : function.params) define_buffer(param);
   for (const Buffer& output : function.outputs) visit_buffer(output);
+  for (const Buffer& scratch : function.scratch) visit_buffer(scratch);
+  for (const Striding& striding : function.strided) visit_buffer(striding.storage);
   visit(function.body);
 }
 

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <cfloat>
 #include <cmath>
 
+#include <utility>
+#include "compiler/ir/calls.h"
 #include "compiler/ir/math.h"
 #include "compiler/language/dtype.h"
 #include "compiler/language/scalars.h"
+#include "compiler/python/containers.h"
 #include "compiler/python/operators.h"
 
 namespace tw::language {
@@ -72,10 +74,7 @@ template <bool kHighest>
 Value limit(Call& c) {
   const ir::Type type = type_argument(c);
   if (type.is_float()) {
-    const double highest = type.bits == 64        ? DBL_MAX
-                           : type.bits == 32      ? FLT_MAX
-                           : type == ir::kFloat16 ? 65504
-                                                  : 0x1.FEp127;
+    const double highest = largest_finite(type);
     return scalar(c.py, ir::float_constant(kHighest ? highest : -highest, type, c.py.here()));
   }
   const int64_t lowest = type.code == ir::Type::Code::Int ? INT64_MIN >> (64 - type.bits) : 0;
@@ -151,7 +150,107 @@ Value compare_with_infinity(Call& c) {
   return combine(c.py, kOp, math_function(c, "fabs"), HUGE_VAL);
 }
 
+Value reinterpret(Call& c) {
+  const bool is_reversed = !is_number(c["value"]);
+  const Value spelling = c[is_reversed ? "value" : "dtype"];
+  const ir::Expr value = expr_of(c.py, c[is_reversed ? "dtype" : "value"]);
+  if (spelling.text() && *spelling.text() == "handle") return scalar(c.py, value);
+  const ir::Type type = dtype_of(c.py, spelling, c.role("dtype")).type(c.py);
+  if (type.bits != value->type.bits || type.is_bool() != value->type.is_bool()) {
+    c.py.fail(fmt::format("{} cannot be reinterpreted as {}: the widths must match", to_string(value->type),
+                          to_string(type)));
+  }
+  return scalar(c.py, ir::reinterpret(type, value, c.py.here()));
+}
+
+Value count_bits(Call& c) {
+  const ir::Expr x = expr_of(c.py, c["x"]);
+  if (!x->type.is_integer()) c.py.mismatch(c["x"], "an integer for " + c.callee.name);
+  return scalar(c.py, ir::call(ir::kInt32, std::string(c.callee.builtin.name), {x}, c.py.here()));
+}
+
+/// Powers of two are made from their bits, and applied in two steps, so that every exponent that matters is exact.
+Value scale_by_power_of_two(Call& c) {
+  const ir::Expr x = real(expr_of(c.py, c["x"]));
+  const Span span = c.py.here();
+  const ir::Expr given = cast(ir::kInt64, expr_of(c.py, c["y"]));
+  const ir::Expr exponent =
+      binary(Op::Min, binary(Op::Max, given, constant(-2044, ir::kInt64, span)), constant(2046, ir::kInt64, span));
+  const auto power = [&](const ir::Expr& n) {
+    return ir::reinterpret(ir::kFloat64, (n + 1023) * (int64_t{1} << 52), span);
+  };
+  return scalar(c.py, cast(x->type, cast(ir::kFloat64, x) * power(exponent / 2) * power(exponent - exponent / 2)));
+}
+
+Value next_after(Call& c) {
+  const auto [first, second] = unified(c.py, c["x"], c["y"]);
+  const ir::Expr x = real(first);
+  const ir::Expr y = real(second);
+  const Span span = c.py.here();
+  const ir::Type bits{ir::Type::Code::Int, x->type.bits};
+  const ir::Expr zero = constant(0, x->type, span);
+  const ir::Expr one = constant(1, bits, span);
+  const ir::Expr grows = binary(Op::Eq, binary(Op::Lt, x, y), binary(Op::Lt, zero, x));
+  const ir::Expr stepped =
+      ir::reinterpret(x->type, ir::reinterpret(bits, x, span) + select(grows, one, unary(Op::Neg, one)), span);
+  const ir::Expr least = apply(c, "copysign", {ir::reinterpret(x->type, one, span), y});
+  const ir::Expr differs = binary(Op::Or, binary(Op::Lt, x, y), binary(Op::Lt, y, x));
+  return scalar(
+      c.py, select(differs, select(binary(Op::Eq, x, zero), least, stepped), select(binary(Op::Eq, x, y), y, x + y)));
+}
+
+/// Computed in float64 and rounded once, which no compiler fuses with its neighbours.
+Value correctly_rounded(Call& c) {
+  if (c.has("rounding_mode") && c.text("rounding_mode") != "rn")
+    c.py.fail(c.callee.name + " with a rounding mode other than 'rn' is not supported");
+  const ir::Type type = real(expr_of(c.py, c["x"]))->type;
+  const auto wide = [&](std::string_view name) { return cast(ir::kFloat64, expr_of(c.py, c[name], type)); };
+  const std::string_view name = c.callee.builtin.name.substr(std::string_view("ieee_").size());
+  const ir::Expr x = wide("x");
+  const ir::Expr one = expr_of(c.py, 1, ir::kFloat64);
+  ir::Expr result;
+  if (c.has("z")) {
+    result = x * wide("y") + wide("z");
+  } else if (c.has("y")) {
+    result = binary(name == "add"   ? Op::Add
+                    : name == "sub" ? Op::Sub
+                    : name == "mul" ? Op::Mul
+                                    : Op::Div,
+                    x, wide("y"));
+  } else {
+    result = name == "fsqrt" ? root(c, x) : binary(Op::Div, one, name == "frcp" ? x : root(c, x));
+  }
+  return scalar(c.py, cast(type, result));
+}
+
+Value coordinates(Call& c) {
+  std::vector<Value> digits = python::items_of(c.py, c["shape"]);
+  Value rest = c["index"];
+  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
+    const Value extent = std::exchange(*digit, python::binary(c.py, Operator::Mod, rest, *digit));
+    rest = python::binary(c.py, Operator::FloorDiv, rest, extent);
+  }
+  return c.py.list(std::move(digits));
+}
+
+ir::Expr itself(Call& /*c*/, const ir::Expr& x) { return x; }
+
 constexpr Builtin kNames[] = {
+    {"reinterpret", "value dtype", reinterpret},
+    {ir::kPopCount, "x", count_bits},
+    {ir::kLeadingZeros, "x", count_bits},
+    {"ldexp", "x y dtype?", scale_by_power_of_two},
+    {"nextafter", "x y dtype?", next_after},
+    {"fast_rcp", "x dtype?", reciprocal<itself>},
+    {"ieee_add", "x y rounding_mode?", correctly_rounded},
+    {"ieee_sub", "x y rounding_mode?", correctly_rounded},
+    {"ieee_mul", "x y rounding_mode?", correctly_rounded},
+    {"ieee_fdiv", "x y rounding_mode?", correctly_rounded},
+    {"ieee_fmaf", "x y z rounding_mode?", correctly_rounded},
+    {"ieee_frcp", "x rounding_mode?", correctly_rounded},
+    {"ieee_fsqrt", "x rounding_mode?", correctly_rounded},
+    {"ieee_frsqrt", "x", correctly_rounded},
+    {"index_to_coordinates", "index shape", coordinates},
     {"ceildiv", "lhs rhs", ceildiv},
     {"cdiv", "lhs rhs", ceildiv},
     {"align_up", "x y",

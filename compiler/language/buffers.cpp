@@ -6,6 +6,7 @@
 
 #include "compiler/language/dtype.h"
 #include "compiler/python/containers.h"
+#include "compiler/tile/elementwise.h"
 
 namespace tw::language {
 namespace {
@@ -99,7 +100,9 @@ BufferValue::BufferValue(Interpreter& py, std::string name, ir::Type type, const
 }
 
 void BufferValue::take_name(const std::string& name) {
-  if (!std::exchange(is_named, true)) buffer->name = name;
+  if (std::exchange(is_named, true)) return;
+  buffer->name = name;
+  if (storage) storage->name = name;
 }
 
 bool BufferValue::truth(Interpreter& py) const {
@@ -109,13 +112,15 @@ bool BufferValue::truth(Interpreter& py) const {
 std::optional<Value> BufferValue::attribute(Interpreter& py, const std::string& name) {
   const std::vector<int64_t> shape = ir::static_shape(buffer);
   if (name == "shape") return tuple_of(py, shape);
-  if (name == "dtype") return dtype_value(py, buffer->type);
+  if (name == "dtype") return dtype_value(py, Element{buffer->type, nibble});
   if (name == "name") return py.string(buffer->name);
   if (name == kScope.name) return py.make<python::Native>(kScope, "", this);
   if (name != "strides") return std::nullopt;
-  std::vector<int64_t> strides(shape.size(), 1);
-  for (size_t axis = shape.size() - 1; axis > 0; --axis) strides[axis - 1] = strides[axis] * shape[axis];
-  return tuple_of(py, strides);
+  const KernelState* kernel = tracer_of(py).kernel;
+  for (size_t n = 0; kernel && n < kernel->strided.size(); ++n) {
+    if (kernel->strided[n].storage == storage) return tuple_of(py, kernel->strided[n].strides);
+  }
+  return tuple_of(py, dense_strides(shape));
 }
 
 Value BufferValue::item(Interpreter& py, Value index) {
@@ -126,7 +131,18 @@ Value BufferValue::item(Interpreter& py, Value index) {
 }
 
 void BufferValue::set_item(Interpreter& py, Value index, Value value) {
-  if (has_slice(index)) py.fail("assigning to a slice is not supported", "use T.copy or T.fill");
+  if (has_slice(index)) {
+    if (!py.frame().traced) py.fail("a plain Python function cannot store to a buffer", "make it a @T.macro");
+    const Value region = item(py, index);
+    const Value moved = is_number(value) ? py.call(py.library("tilelang.language.fill"), {{region, value}})
+                                         : py.call(py.library("tilelang.language.copy"), {{value, region}});
+    // A short vector is one thread's work.
+    const ir::Stmt& stmt = moved.as<Operation>()->stmt;
+    const auto* copy = stmt.as<tile::Copy>();
+    const auto* fill = stmt.as<tile::Fill>();
+    return builder_of(py).emit(
+        tile::in_series(copy ? copy_loop(*copy, py.here()) : fill_loop(fill->destination, fill->value, py.here())));
+  }
   RegionValue element = locate(py, *this, index);
   check_constant_indices(py, element);
   emit_store(py, buffer, std::move(element.starts), value);
@@ -157,6 +173,12 @@ void Variable::store(Interpreter& py, Value value) const { emit_store(py, buffer
 std::string_view scope_name(ir::Scope scope) {
   constexpr std::string_view kNames[] = {"global", "shared", "fragment", "local"};
   return kNames[static_cast<size_t>(scope)];
+}
+
+std::vector<int64_t> dense_strides(const std::vector<int64_t>& shape) {
+  std::vector<int64_t> strides(shape.size(), 1);
+  for (size_t axis = shape.size() - 1; axis > 0; --axis) strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
 }
 
 std::string shape_text(const std::vector<int64_t>& shape) {

@@ -20,6 +20,10 @@ struct BufferValue final : DeviceValue {
 
   std::shared_ptr<ir::BufferNode> buffer;
   bool is_named = false;
+  Nibble nibble = Nibble::None;
+  std::shared_ptr<ir::BufferNode> storage;  ///< Of a view that was declared in place of its base. It has the same name.
+
+  ir::Buffer stored() const { return storage ? storage : buffer; }
 };
 
 /// A box in a buffer.
@@ -54,6 +58,8 @@ struct Variable final : DeviceScalar {
 
 /// "global", "shared", "fragment" or "local".
 std::string_view scope_name(ir::Scope scope);
+
+std::vector<int64_t> dense_strides(const std::vector<int64_t>& shape);
 
 /// "(64, 32)".
 std::string shape_text(const std::vector<int64_t>& shape);

@@ -60,6 +60,9 @@ class Builder {
   /// Fails if the expression is too large, or uses what has died with its block.
   const ir::Expr& checked(const ir::Expr& expr);
 
+  /// An index in terms of the counters, as far as its variables are known.
+  ir::Expr written_out(const ir::Expr& index) const { return substitute(index, snapshots_); }
+
   /// Of two indices, if it is static.
   std::optional<int64_t> difference(const ir::Expr& high, const ir::Expr& low) const;
   /// Whether an index is below 0 however long the loops and the grid are.

@@ -30,10 +30,10 @@ constexpr Spelling kDTypes[] = {{"float16", 16, ir::kFloat16},
                                 {"uint16", 16, unsigned_type(16)},
                                 {"uint32", 32, unsigned_type(32)},
                                 {"uint64", 64, unsigned_type(64)},
-                                {"float8_e4m3", 8},
-                                {"float8_e4m3fn", 8},
+                                {"float8_e4m3", 8, ir::kFloat8E4M3},
+                                {"float8_e4m3fn", 8, ir::kFloat8E4M3},
                                 {"float8_e4m3fnuz", 8},
-                                {"float8_e5m2", 8},
+                                {"float8_e5m2", 8, ir::kFloat8E5M2},
                                 {"float8_e5m2fnuz", 8},
                                 {"float8_e8m0fnu", 8},
                                 {"float4_e2m1fn", 4},
@@ -43,6 +43,10 @@ constexpr Spelling kDTypes[] = {{"float16", 16, ir::kFloat16},
 constexpr std::pair<std::string_view, std::string_view> kShortNames[] = {
     {"float", "float32"}, {"int", "int32"},      {"uint", "uint32"}, {"short", "int16"},
     {"long", "int64"},    {"double", "float64"}, {"half", "float16"}};
+
+constexpr std::pair<std::string_view, Element> kNibbles[] = {{"int4", {signed_type(8), Nibble::Signed}},
+                                                             {"uint4", {unsigned_type(8), Nibble::Unsigned}},
+                                                             {"float4_e2m1fn", {ir::kFloat32, Nibble::Float}}};
 
 constexpr Builtin kAsTorch{"as_torch", "", [](Call& c) { return c.callee.self; }};
 
@@ -67,8 +71,17 @@ Value DType::call(Interpreter& py, const python::CallArguments& arguments) {
 }
 
 ir::Type DType::type(Interpreter& py) const {
-  if (!type_) py.fail(fmt::format("the dtype {} is not supported", name_));
+  if (!type_)
+    py.fail(fmt::format("the dtype {} is not supported", name_),
+            bits_ == 4 ? "only a buffer can have it; a store to one converts" : "");
   return *type_;
+}
+
+Element DType::element(Interpreter& py) const {
+  for (const auto& [name, element] : kNibbles) {
+    if (name == name_) return element;
+  }
+  return {type(py)};
 }
 
 DType* find_dtype(Interpreter& py, std::string_view name) {
@@ -103,6 +116,18 @@ ir::Type type_argument(Call& call, std::string_view parameter) {
 }
 
 Value dtype_value(Interpreter& py, ir::Type type) { return find_dtype(py, ir::to_string(type)); }
+
+Element element_argument(Call& call) {
+  return call.has("dtype") ? dtype_of(call.py, call["dtype"], call.role("dtype")).element(call.py)
+                           : Element{ir::kFloat32};
+}
+
+Value dtype_value(Interpreter& py, const Element& element) {
+  for (const auto& [name, known] : kNibbles) {
+    if (known.nibble == element.nibble) return find_dtype(py, name);
+  }
+  return dtype_value(py, element.type);
+}
 
 Value argument_value(Interpreter& py, const python::Literal& literal) {
   if (const auto* text = std::get_if<std::string>(&literal.value)) {

@@ -4,6 +4,12 @@
 
 namespace tw::language {
 
+/// What a buffer holds.
+struct Element {
+  ir::Type type;
+  Nibble nibble = Nibble::None;
+};
+
 /// A dtype, which is also its name as a string.
 class DType final : public Object {
  public:
@@ -17,6 +23,8 @@ class DType final : public Object {
 
   /// Fails for a dtype that may be named but not used.
   ir::Type type(Interpreter& py) const;
+  /// The same, but for the 4-bit dtypes, which only buffers can have.
+  Element element(Interpreter& py) const;
 
  private:
   std::string name_;
@@ -32,7 +40,9 @@ std::vector<std::string> dtype_names();
 DType& dtype_of(Interpreter& py, Value spelling, std::string_view role);
 /// The type that an argument spells, or float32 if it is left out.
 ir::Type type_argument(Call& call, std::string_view parameter = "dtype");
+Element element_argument(Call& call);
 Value dtype_value(Interpreter& py, ir::Type type);
+Value dtype_value(Interpreter& py, const Element& element);
 
 /// A user's argument as a value. A string that names a dtype becomes that dtype.
 Value argument_value(Interpreter& py, const python::Literal& literal);

@@ -33,9 +33,9 @@ void declare(Tracer& tracer, const std::string& name, Value annotation) {
   Interpreter& py = tracer.py;
   if (const auto* tensor = annotation.as<TensorType>()) {
     if (tracer.builder.depth() > 1) py.fail("a tensor must be declared outside 'with T.Kernel(...)'");
-    auto* value = py.make<BufferValue>(py, name, tensor->type, tensor->shape, ir::Scope::Global);
+    BufferValue* value = make_storage(py, name, *tensor, ir::Scope::Global);
     value->take_name(name);
-    if (!tracer.kernel->tensors.emplace(name, value->buffer).second)
+    if (!tracer.kernel->tensors.emplace(name, value->stored()).second)
       py.fail(fmt::format("'{}' is declared twice", name));
     return py.define(name, value);
   }
@@ -69,11 +69,11 @@ std::vector<ir::Buffer> returned_tensors(Interpreter& py, const KernelState& ker
     auto* tensor = item.as<BufferValue>();
     if (std::ranges::count(kernel.results, tensor) == 0)
       py.mismatch(item, "a tensor from T.empty as the kernel's result");
-    if (std::ranges::count(outputs, ir::Buffer(tensor->buffer)) == 0) outputs.push_back(tensor->buffer);
+    if (std::ranges::count(outputs, tensor->stored()) == 0) outputs.push_back(tensor->stored());
   }
   std::set<std::string> names;
   for (const BufferValue* tensor : kernel.results) {
-    const ir::Buffer buffer = tensor->buffer;
+    const ir::Buffer buffer = tensor->stored();
     if (std::ranges::count(outputs, buffer) == 0)
       throw Error(buffer->span, "the result of T.empty must be bound to a name and returned");
     if (kernel.tensors.contains(buffer->name) || !names.insert(buffer->name).second) {
@@ -145,7 +145,12 @@ std::vector<ir::Buffer> tensors_of(Interpreter& py, const KernelState& kernel, c
               fmt::format("give it a shape with T.match_buffer({}, shape, dtype)", parameter.text));
     }
   }
-  for (const BufferValue* tensor : kernel.results) tensors.push_back(tensor->buffer);
+  for (const BufferValue* tensor : kernel.results) tensors.push_back(tensor->stored());
+  tensors.insert(tensors.end(), kernel.scratch.begin(), kernel.scratch.end());
+  for (const ir::Buffer& scratch : kernel.scratch) {
+    if (std::ranges::count(tensors, scratch->name, &ir::BufferNode::name) == 1) continue;
+    throw Error(scratch->span, fmt::format("two tensors are named '{}'", scratch->name));
+  }
   return tensors;
 }
 
@@ -174,7 +179,9 @@ ir::Function trace_function(Tracer& tracer, KernelState& kernel, const std::vect
     }
   });
   built.span = py.here();
-  if (!is_device_code) built.body = gather_launches(body);
+  built.body = resolve_views(is_device_code ? built.body : gather_launches(body), kernel.views);
+  built.scratch = kernel.scratch;
+  built.strided = kernel.strided;
   if (!built.body && !is_device_code) {
     py.fail(fmt::format("'{}' has no 'with T.Kernel(...)' block and no T.thread_binding", built.name));
   }

@@ -2,10 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "compiler/ir/integer.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/language/buffers.h"
+#include "compiler/language/grid_barriers.h"
 #include "compiler/language/loops.h"
+#include "compiler/language/reducer_loops.h"
+#include "compiler/language/thread_loops.h"
+#include "compiler/language/warps.h"
 #include "compiler/python/containers.h"
+#include "compiler/tile/effects.h"
 
 namespace tw::language {
 namespace {
@@ -16,7 +22,7 @@ struct Grid final : Object {
   std::string type_name() const override { return "T.Kernel"; }
 
   std::vector<int64_t> extents;
-  int64_t threads = 1;
+  std::vector<int64_t> threads;  ///< Three, x first.
 };
 
 /// One to three positive extents whose product fits an int32.
@@ -41,8 +47,8 @@ Value kernel(Call& c) {
   grid->extents = extents_of(c, c.rest.positional.empty() ? std::vector<Value>{1} : c.rest.positional, "grid");
   const Value threads = c["threads"].is_none() ? 128 : c["threads"];
   const auto* parts = threads.as<python::Sequence>();
-  for (const int64_t extent : extents_of(c, parts ? parts->items : std::vector{threads}, "thread count"))
-    grid->threads *= extent;
+  grid->threads = extents_of(c, parts ? parts->items : std::vector{threads}, "thread count");
+  grid->threads.resize(3, 1);
   return grid;
 }
 
@@ -59,7 +65,56 @@ Value use_swizzle(Call& c) {
   return {};
 }
 
+Value grid_barrier(Call& c) {
+  if (!tracer_of(c.py).current_kernel(c.callee.name).launch || builder_of(c.py).depth() != 2) {
+    c.py.fail(c.callee.name + " is supported only directly inside 'with T.Kernel(...)', under no loop or branch");
+  }
+  return operation(c.py, ir::Marked{std::string(kGridBarrierMark)});
+}
+
+/// The body as loops over the threads, of which it is the code.
+ir::Stmt over_threads(ir::Stmt body, const LaunchState& state, const Span& span) {
+  for (size_t axis = 0; axis < state.threads.size(); ++axis) {
+    const ir::Expr& var = state.thread_vars[axis];
+    if (axis > 0 && state.threads[axis] == 1) {
+      body = substitute(body, {{var.get(), ir::index_constant(0, span)}});
+    } else {
+      body = bind_loop(
+          std::string("threadIdx.") + "xyz" [axis], { var, ir::index_constant(state.threads[axis], span), body }, span);
+    }
+  }
+  return body;
+}
+
+/// The traced body with nothing left that only the language knows, but for the barriers of its threads and its grid.
+ir::Stmt plain_body(ir::Stmt body, const KernelState& kernel, const LaunchState& state) {
+  for (const View& view : state.annotated)
+    body = resolve_views(replace_buffers(body, {{view.base, view.buffer}}), {view});
+  if (state.is_by_thread) {
+    const ir::Stmt own =
+        rewrite_stmts(body, [](const ir::Stmt& stmt) { return tile::is_collective(stmt) ? ir::Stmt() : stmt; });
+    for (const ir::Buffer& buffer : tile::effects_of(own).written) {
+      if (!kernel.reducers.contains(buffer)) continue;
+      throw Error(buffer->span,
+                  fmt::format("in code written by thread, the reducer '{}' can be updated only inside T.Parallel",
+                              buffer->name));
+    }
+  }
+  return resolve_views(separate_updates(body, kernel.reducers), kernel.views);
+}
+
+python::Flow trace_attribute(Tracer& tracer, const Attribute& attribute, const Node& body) {
+  std::optional<LaunchState>& launch = tracer.current_kernel("T.attr").launch;
+  if (!launch || attribute.reducer.is_none()) return tracer.py.execute(body);
+  const Value outer = std::exchange(launch->reducer, attribute.reducer);
+  const python::Flow flow = tracer.py.execute(body);
+  launch->reducer = outer;
+  return flow;
+}
+
 constexpr Builtin kNames[] = {
+    {"sync_grid", "", grid_barrier},
+    {"sync_global", "", grid_barrier},
     {"Kernel", "*blocks threads? prelude? is_cpu? cluster_dims?", kernel},
     {"use_swizzle", "panel_size order? enable?", use_swizzle},
 };
@@ -71,13 +126,14 @@ python::Flow trace_with(Tracer& tracer, const Node& statement) {
   Builder& builder = tracer.builder;
   const Node& item = statement[0][0];
   const Value manager = py.evaluate(item[0]);
+  if (const auto* attribute = manager.as<Attribute>()) return trace_attribute(tracer, *attribute, statement[1]);
   const auto* grid = manager.as<Grid>();
   if (!grid) py.mismatch(manager, "T.Kernel(...) after 'with'");
   if (statement[0].children.size() > 1) py.fail("'with' on several items is not supported");
   KernelState& kernel = tracer.current_kernel("T.Kernel");
   if (builder.depth() > 1) py.fail("T.Kernel inside a T.Kernel or under device control flow is not supported");
 
-  ir::Launch launch{.threads = grid->threads};
+  ir::Launch launch{.threads = ir::product(grid->threads)};
   python::Flow flow = python::Flow::Next;
   launch.body = builder.collect(Block::Launch, [&] {
     const Node* target = item.children[1];
@@ -88,11 +144,20 @@ python::Flow trace_with(Tracer& tracer, const Node& statement) {
           builder.counter(index_name(target, axis, grid->extents.size(), {'b', "xyz"[axis]}), ir::kInt32));
     }
     launch.thread_var = builder.counter("thread", ir::kInt32);
+    kernel.launch = {launch.block_vars, grid->extents, {}, grid->threads};
+    for (const char* name : {"tx", "ty", "tz"}) kernel.launch->thread_vars.push_back(builder.counter(name, ir::kInt32));
     if (target) bind_indices(py, *target, launch.block_vars);
     flow = py.execute(statement[1]);
   });
   launch.raster = std::exchange(kernel.raster, {});
-  builder.emit(std::move(launch));
+  const LaunchState state = std::exchange(kernel.launch, {}).value();
+  kernel.has_bindings |= state.is_by_thread;
+  const std::vector<ir::Stmt> phases = phases_of(plain_body(launch.body, kernel, state));
+  for (const ir::Stmt& phase : phases) {
+    launch.body = lower_thread_loops(state.is_by_thread && phase ? over_threads(phase, state, py.here()) : phase);
+    const ir::Stmt whole(launch, py.here());
+    builder.emit(phases.size() > 1 ? duplicate(whole) : whole);
+  }
   return flow;
 }
 

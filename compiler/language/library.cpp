@@ -5,16 +5,20 @@
 #include <bit>
 #include <cctype>
 
+#include "compiler/language/aliases.h"
 #include "compiler/language/arithmetic.h"
+#include "compiler/language/atomics.h"
 #include "compiler/language/buffers.h"
 #include "compiler/language/dtype.h"
 #include "compiler/language/functions.h"
 #include "compiler/language/launch.h"
 #include "compiler/language/loops.h"
 #include "compiler/language/probes.h"
+#include "compiler/language/reductions.h"
 #include "compiler/language/storage.h"
 #include "compiler/language/thread_bindings.h"
 #include "compiler/language/tile_operations.h"
+#include "compiler/language/warps.h"
 #include "compiler/python/containers.h"
 #include "compiler/python/operators.h"
 
@@ -27,22 +31,8 @@ Value ignore(Call& /*c*/) { return {}; }
 
 Value hint(Call& c) { return c.py.make<Record>(c.callee.name, Record::Fields()); }
 
-Value annotate_layout(Call& c) {
-  const auto* layouts = c["layout_map"].as<python::Table>();
-  if (!layouts) c.py.mismatch(c["layout_map"], "a dict for T.annotate_layout");
-  for (const auto& entry : layouts->entries()) {
-    const auto* key = entry.key.as<BufferValue>();
-    if (!key) c.py.mismatch(entry.key, "a buffer as a key of T.annotate_layout");
-    if (key->buffer->scope == ir::Scope::Global) {
-      c.py.fail(fmt::format("T.annotate_layout on the tensor '{}' is not supported", key->buffer->name));
-    }
-  }
-  return {};
-}
-
 /// Names that change no result.
 constexpr Builtin kHints[] = {
-    {"annotate_layout", "layout_map", annotate_layout},
     {"annotate_l2_hit_ratio", "*values **", ignore},
     {"annotate_min_blocks_per_sm", "*values **", ignore},
     {"annotate_restrict_buffers", "*values", ignore},
@@ -51,7 +41,6 @@ constexpr Builtin kHints[] = {
     {"no_set_max_nreg", "", ignore},
     {"func_attr", "attrs", ignore},
     {"handle", "*values **", hint},
-    {"Layout", "*values **", hint},
     {"Fragment", "*values **", hint},
     {"make_swizzled_layout", "*values **", hint},
     {"Ref", "*values **", hint},
@@ -61,46 +50,13 @@ constexpr Builtin kHints[] = {
 };
 
 /// How names of TileLang that we lack begin. They are not taken for misspellings.
-constexpr std::string_view kUnsupportedPrefixes[] = {"reduce",
-                                                     "atomic_",
-                                                     "cumsum",
-                                                     "cummax",
-                                                     "alloc_global",
-                                                     "alloc_barrier",
-                                                     "alloc_reducer",
-                                                     "alloc_tmem",
-                                                     "alloc_cluster",
-                                                     "alloc_descriptor",
-                                                     "get_",
-                                                     "thread_",
-                                                     "sync_",
-                                                     "reshape",
-                                                     "view",
-                                                     "reinterpret",
-                                                     "im2col",
-                                                     "ptr",
-                                                     "gemm_",
-                                                     "wgmma_",
-                                                     "mma_",
-                                                     "tma_",
-                                                     "ptx_",
-                                                     "ws",
-                                                     "WS",
-                                                     "Cluster",
-                                                     "copy_",
-                                                     "async_",
-                                                     "call_",
-                                                     "shfl_",
-                                                     "ieee_",
-                                                     "any_",
-                                                     "all_",
-                                                     "attr",
-                                                     "Strided",
-                                                     "Var",
-                                                     "dp4a",
-                                                     "clz",
-                                                     "ldg",
-                                                     "stg"};
+constexpr std::string_view kUnsupportedPrefixes =
+    "alloc_barrier alloc_tmem alloc_cluster alloc_descriptor alloc_wgmma alloc_tcgen05 barrier_ mbarrier_ "
+    "named_barrier "
+    "ptr make_tensor gemm_ wgmma_ wait_wgmma warpgroup_ tcgen05_ mma_ tma_ ptx_ ws WS Cluster cluster_ clc_ pdl_ copy_ "
+    "call_ import_source Var ldg stg lds sts rng_ activemask shuffle_elect get_warp_group match_a set_max_nreg "
+    "inc_max_nreg dec_max_nreg annotate_producer annotate_consumer fence_ cp_async add2 sub2 mul2 fma2 max2 min2 abs2 "
+    "PersistentTileScheduler";
 
 /// TVM's other ways to write a kernel, and what to write here.
 std::string_view plain_form_hint(std::string_view name) {
@@ -114,8 +70,19 @@ std::string_view plain_form_hint(std::string_view name) {
 }
 
 std::vector<std::span<const Builtin>> tables() {
-  return {tile_operation_names(), storage_names(), loop_names(),           launch_names(), function_names(),
-          arithmetic_names(),     probe_names(),   thread_binding_names(), kHints};
+  return {tile_operation_names(),
+          storage_names(),
+          loop_names(),
+          launch_names(),
+          function_names(),
+          arithmetic_names(),
+          probe_names(),
+          thread_binding_names(),
+          reduction_names(),
+          atomic_names(),
+          alias_names(),
+          warp_names(),
+          kHints};
 }
 
 /// `T.Tensor[shape, dtype]` means `T.Tensor(shape, dtype)`.
@@ -124,7 +91,7 @@ struct Subscriptable final : python::Native {
 
   Value item(Interpreter& py, Value index) override {
     const auto* parts = index.as<python::Sequence>();
-    const bool has_dtype = parts && parts->items.size() == 2 && !is_number(parts->items[1]);
+    const bool has_dtype = parts && parts->items.size() >= 2 && !is_number(parts->items.back());
     return call(py, {has_dtype ? parts->items : std::vector{index}});
   }
 };
@@ -133,8 +100,8 @@ Value language_name(Interpreter& py, std::string_view name) {
   for (const auto table : tables()) {
     const Builtin* builtin = python::find_builtin(table, name);
     if (!builtin) continue;
-    return name == "Tensor" || name == "Buffer" ? py.make<Subscriptable>(*builtin, "T.")
-                                                : py.make<python::Native>(*builtin, "T.");
+    return name == "Tensor" || name == "Buffer" || name == "StridedTensor" ? py.make<Subscriptable>(*builtin, "T.")
+                                                                           : py.make<python::Native>(*builtin, "T.");
   }
   if (DType* dtype = find_dtype(py, name)) return dtype;
   if (name == "GemmWarpPolicy") return warp_policies(py);
@@ -147,7 +114,8 @@ Value language_name(Interpreter& py, std::string_view name) {
   for (const auto table : tables()) {
     for (const Builtin& builtin : table) known.emplace_back(builtin.name);
   }
-  const bool is_real = std::ranges::any_of(kUnsupportedPrefixes, [&](auto prefix) { return name.starts_with(prefix); });
+  const bool is_real = std::ranges::any_of(size_names(kUnsupportedPrefixes),
+                                           [&](const std::string& prefix) { return name.starts_with(prefix); });
   py.fail(fmt::format("T.{} is not supported", name), is_real ? "" : suggest(name, known));
 }
 
@@ -243,6 +211,7 @@ std::optional<Value> Tracer::find(const std::string& path) {
   const std::string_view name = std::string_view(path).substr(dot + 1);
   if (owner == "tilelang.language" && name != "fp8") return language_name(py, name);
   if (const Builtin* builtin = python::find_builtin(kHostFunctions, path)) return py.make<python::Native>(*builtin, "");
+  if (owner == "tvm.tirx" && (python::find_builtin(arithmetic_names(), name))) return language_name(py, name);
   if (path == "tilelang.PassConfigKey") return py.make<PassConfigKeys>();
   if (path == "torch.version.hip") return Value();
   if (owner == "tilelang") return find_decorator(py, name);

@@ -123,7 +123,11 @@ ir::Expr index_of(Interpreter& py, Value value, std::string_view role) {
 
 Type common_type(Type a, Type b) {
   const auto rank = [](Type type) {
-    const int family = type.code == Type::Code::Float ? 3 : type.is_float() ? 2 : type.is_integer() ? 1 : 0;
+    const int family = type.code == Type::Code::Float    ? 4
+                       : type.code == Type::Code::BFloat ? 3
+                       : type.is_float()                 ? 2
+                       : type.is_integer()               ? 1
+                                                         : 0;
     return std::tuple(family, type.bits, type.code == Type::Code::UInt);
   };
   return rank(a) >= rank(b) ? a : b;

@@ -13,7 +13,8 @@ using Kind = Node::Kind;
 using python::Function;
 
 bool is_tensor(const std::string& head) {
-  return head == "T.Tensor" || head == "T.Buffer" || head == "T.handle" || head == "unsupported";
+  return head == "T.Tensor" || head == "T.Buffer" || head == "T.StridedTensor" || head == "T.handle" ||
+         head == "unsupported";
 }
 
 bool is_import(const Node& node) { return node.kind == Kind::Import || node.kind == Kind::ImportFrom; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/language/aliases.h"
 #include "compiler/language/buffers.h"
 #include "compiler/language/dtype.h"
 #include "compiler/python/containers.h"
@@ -17,24 +18,6 @@ constexpr size_t kMaxAxes = 16;
 constexpr int kTensorBits = 40;  ///< The most elements, as a power of two.
 constexpr int kTileBits = 28;
 
-std::vector<int64_t> shape_of(Call& c, Value given, Scope scope) {
-  const auto* sizes = given.as<python::Sequence>();
-  std::vector<int64_t> shape;
-  for (const Value size : sizes ? sizes->items : std::vector{given})
-    shape.push_back(c.py.to_int(size, "a size in " + c.callee.name));
-  if (shape.empty() || shape.size() > kMaxAxes) {
-    c.py.fail(fmt::format("{} takes 1 to {} axes, not {}", c.callee.name, kMaxAxes, shape.size()));
-  }
-  const int bits = scope == Scope::Global ? kTensorBits : kTileBits;
-  int64_t room = int64_t{1} << bits;
-  for (const int64_t size : shape) {
-    if (size < 1) c.py.fail(fmt::format("every size of the shape {} must be at least 1", shape_text(shape)));
-    room /= size;
-    if (room == 0) c.py.fail(fmt::format("the shape {} is past the limit of 2^{} elements", shape_text(shape), bits));
-  }
-  return shape;
-}
-
 Scope scope_of(Call& c, Scope fallback) {
   constexpr std::pair<std::string_view, Scope> kScopes[] = {
       {"global", Scope::Global},           {"shared", Scope::Shared}, {"shared.dyn", Scope::Shared},
@@ -46,9 +29,24 @@ Scope scope_of(Call& c, Scope fallback) {
   c.py.fail(fmt::format("the scope '{}' is not supported in {}", c.text("scope"), c.callee.name));
 }
 
+TensorType form_of(Call& c, Value shape, Scope scope) {
+  const Element element = element_argument(c);
+  TensorType form(shape_of(c, shape, scope), element.type);
+  form.nibble = element.nibble;
+  if (!c.py.truth(c["strides"])) return form;
+  for (const Value stride : python::items_of(c.py, c["strides"]))
+    form.strides.push_back(c.py.to_int(stride, c.role("strides")));
+  if (form.strides.size() != form.shape.size() || std::ranges::min(form.strides) < 0) {
+    c.py.fail(fmt::format("{} must give a stride of 0 or more for each axis of {}", c.role("strides"),
+                          shape_text(form.shape)));
+  }
+  if (form.strides == dense_strides(form.shape)) form.strides.clear();
+  return form;
+}
+
 Value tensor(Call& c) {
   if (!c["data"].is_none()) c.py.fail(c.role("data") + " is not supported");
-  return c.py.make<TensorType>(shape_of(c, c["shape"], scope_of(c, Scope::Global)), type_argument(c));
+  return c.py.make<TensorType>(form_of(c, c["shape"], scope_of(c, Scope::Global)));
 }
 
 Value match_buffer(Call& c) {
@@ -57,16 +55,9 @@ Value match_buffer(Call& c) {
   if (!handle) c.py.mismatch(c["param"], "a T.handle parameter for " + c.role("param"));
   if (!c["data"].is_none()) c.py.fail(c.role("data") + " is not supported");
   if (c.integer("elem_offset", 0) != 0) c.py.fail(c.role("elem_offset") + " must be 0");
-  auto* tensor = c.py.make<BufferValue>(c.py, handle->name, type_argument(c),
-                                        shape_of(c, c["shape"], scope_of(c, Scope::Global)), Scope::Global);
-  if (c.py.truth(c["strides"])) {
-    const Value dense = tensor->attribute(c.py, "strides").value();
-    const auto number = [&](Value stride) { return c.py.to_int(stride, c.role("strides")); };
-    if (!std::ranges::equal(python::items_of(c.py, c["strides"]), python::items_of(c.py, dense), {}, number, number)) {
-      c.py.fail(c.role("strides") + " must be those of a dense row-major tensor");
-    }
-  }
-  if (!kernel.tensors.emplace(handle->name, tensor->buffer).second) {
+  BufferValue* tensor =
+      make_storage(c.py, handle->name, form_of(c, c["shape"], scope_of(c, Scope::Global)), Scope::Global);
+  if (!kernel.tensors.emplace(handle->name, tensor->stored()).second) {
     c.py.fail(fmt::format("the handle '{}' is matched twice", handle->name));
   }
   return tensor;
@@ -78,13 +69,25 @@ Value empty(Call& c) {
     c.py.fail("T.empty is for eager @tilelang.jit functions", "make it a parameter, and name it in out_idx");
   if (builder_of(c.py).depth() > 1) c.py.fail("T.empty must stand outside 'with T.Kernel(...)'");
   std::vector<Value> sizes = c.rest.positional;
-  ir::Type type = type_argument(c);
+  Element element = element_argument(c);
   if (sizes.size() == 2 && sizes[0].as<python::Sequence>() && !c.has("dtype")) {
-    type = dtype_of(c.py, sizes[1], c.role("dtype")).type(c.py);
+    element = dtype_of(c.py, sizes[1], c.role("dtype")).element(c.py);
     sizes.pop_back();
   }
-  const std::vector<int64_t> shape = shape_of(c, sizes.size() == 1 ? sizes[0] : c.py.tuple(sizes), Scope::Global);
-  return kernel.results.emplace_back(c.py.make<BufferValue>(c.py, "result", type, shape, Scope::Global));
+  TensorType form(shape_of(c, sizes.size() == 1 ? sizes[0] : c.py.tuple(sizes), Scope::Global), element.type);
+  form.nibble = element.nibble;
+  return kernel.results.emplace_back(make_storage(c.py, "result", form, Scope::Global));
+}
+
+Value allocate_scratch(Call& c) {
+  KernelState& kernel = tracer_of(c.py).current_kernel(c.callee.name);
+  if (builder_of(c.py).depth() > 1 || kernel.role != KernelState::Role::Kernel) {
+    c.py.fail(c.callee.name + " in global memory must stand in the kernel's own function, outside its launches",
+              "for a tile, give scope='shared' or scope='local'");
+  }
+  BufferValue* value = make_storage(c.py, "scratch", form_of(c, c["shape"], scope_of(c, Scope::Global)), Scope::Global);
+  kernel.scratch.push_back(value->stored());
+  return value;
 }
 
 /// A T.const is a Python int. A T.dynamic is a device integer, which is a constant all the same.
@@ -107,28 +110,13 @@ Value sizes(Call& c) {
   return values.size() == 1 ? values[0] : c.py.tuple(std::move(values));
 }
 
-BufferValue* allocate(Call& c, Value shape, Scope scope) {
-  Builder& builder = builder_of(c.py);
-  builder.require_launch(c.callee.name);
-  if (scope != Scope::Local && builder.is_inside(Builder::Block::Parallel)) {
-    c.py.fail(c.callee.name + " cannot stand inside T.Parallel");
-  }
-  auto* value =
-      c.py.make<BufferValue>(c.py, std::string(scope_name(scope)), type_argument(c), shape_of(c, shape, scope), scope);
-  builder.emit(ir::Allocate{value->buffer});
-  return value;
-}
-
 template <Scope kScope>
 Value allocate_tile(Call& c) {
   return allocate(c, c["shape"], scope_of(c, kScope));
 }
 
 Value allocate_buffer(Call& c) {
-  if (c["scope"].is_none() || c.text("scope") == "global") {
-    c.py.fail("T.alloc_buffer in global memory is not supported",
-              "give it scope='shared' or scope='local', or make it a parameter");
-  }
+  if (c["scope"].is_none() || c.text("scope") == "global") return allocate_scratch(c);
   return allocate_tile<Scope::Local>(c);
 }
 
@@ -148,7 +136,9 @@ Value allocate_variable(Call& c) {
 
 constexpr Builtin kNames[] = {
     {"Tensor", "shape dtype? data? scope?", tensor},
-    {"Buffer", "shape dtype? data? scope?", tensor},
+    {"Buffer", "shape dtype? data? scope? * strides?", tensor},
+    {"StridedTensor", "shape strides dtype? scope?", tensor},
+    {"alloc_global", "shape dtype scope?", allocate_scratch},
     {"match_buffer", "param shape dtype? data? strides? elem_offset? scope? align? offset_factor? buffer_type?",
      match_buffer},
     {"empty", "*shape dtype?", empty},
@@ -164,6 +154,65 @@ constexpr Builtin kNames[] = {
 };
 
 }  // namespace
+
+std::vector<int64_t> shape_of(Call& c, Value given, Scope scope) {
+  const auto* sizes = given.as<python::Sequence>();
+  std::vector<int64_t> shape;
+  for (const Value size : sizes ? sizes->items : std::vector{given})
+    shape.push_back(c.py.to_int(size, "a size in " + c.callee.name));
+  if (shape.empty() || shape.size() > kMaxAxes) {
+    c.py.fail(fmt::format("{} takes 1 to {} axes, not {}", c.callee.name, kMaxAxes, shape.size()));
+  }
+  const int bits = scope == Scope::Global ? kTensorBits : kTileBits;
+  int64_t room = int64_t{1} << bits;
+  for (const int64_t size : shape) {
+    if (size < 1) c.py.fail(fmt::format("every size of the shape {} must be at least 1", shape_text(shape)));
+    room /= size;
+    if (room == 0) c.py.fail(fmt::format("the shape {} is past the limit of 2^{} elements", shape_text(shape), bits));
+  }
+  return shape;
+}
+
+BufferValue* make_storage(Interpreter& py, const std::string& name, const TensorType& form, Scope scope) {
+  auto* value = py.make<BufferValue>(py, name, form.type, form.shape, scope);
+  if (form.strides.empty() && form.nibble == Nibble::None) return value;
+  View view{.nibble = form.nibble};
+  std::vector<int64_t> shape = form.shape;
+  ir::Type type = form.type;
+  if (!form.strides.empty()) {
+    if (form.nibble != Nibble::None) py.fail("a tensor of 4-bit elements cannot have strides");
+    __int128 size = 1;
+    for (size_t axis = 0; axis < shape.size(); ++axis) size += __int128{shape[axis] - 1} * form.strides[axis];
+    if (size > int64_t{1} << kTensorBits)
+      py.fail(fmt::format("the strides of '{}' span more than 2^{} elements", name, kTensorBits));
+    view.layout = {{}, ir::index_constant(0, py.here()), static_cast<int64_t>(size)};
+    for (const int64_t stride : form.strides) {
+      const ir::Expr axis = ir::variable("i", size > INT32_MAX / 2 ? ir::kInt64 : ir::kInt32, py.here());
+      view.layout->offset = view.layout->offset + view.layout->axes.emplace_back(axis) * stride;
+    }
+    shape = {view.layout->size};
+  } else if (scope == Scope::Global) {
+    if (shape.back() % 2 != 0)
+      py.fail(fmt::format("the last axis of '{}' must be even, as two of its elements share a byte", name));
+    shape.back() /= 2;
+    type = {ir::Type::Code::UInt, 8};
+    view.layout = tile::row_major_layout(value->buffer);
+  }
+  view.base = value->storage = std::make_shared<ir::BufferNode>(*ir::make_buffer(name, type, shape, scope, py.here()));
+  if (!form.strides.empty()) tracer_of(py).kernel->strided.push_back({view.base, form.shape, form.strides});
+  return as_view(py, value, std::move(view));
+}
+
+BufferValue* allocate(Call& c, Value shape, Scope scope) {
+  Builder& builder = builder_of(c.py);
+  builder.require_launch(c.callee.name);
+  if (scope != Scope::Local && builder.is_inside(Builder::Block::Parallel)) {
+    c.py.fail(c.callee.name + " cannot stand inside T.Parallel");
+  }
+  BufferValue* value = make_storage(c.py, std::string(scope_name(scope)), form_of(c, shape, scope), scope);
+  builder.emit(ir::Allocate{value->stored()});
+  return value;
+}
 
 std::vector<std::string> size_names(std::string_view text) {
   std::vector<std::string> names;

@@ -13,7 +13,18 @@ struct TensorType final : Object {
 
   std::vector<int64_t> shape;
   ir::Type type;
+  Nibble nibble = Nibble::None;
+  std::vector<int64_t> strides;  ///< Empty if it is dense and row-major.
 };
+
+/// A buffer of that form. One with strides or of 4 bits is a view, and has its storage beside it.
+BufferValue* make_storage(Interpreter& py, const std::string& name, const TensorType& form, ir::Scope scope);
+
+/// A shape that a call is given for a buffer of that scope.
+std::vector<int64_t> shape_of(Call& c, Value given, ir::Scope scope);
+
+/// Allocates a buffer of the call's `dtype` in the open launch.
+BufferValue* allocate(Call& c, Value shape, ir::Scope scope);
 
 /// A `T.handle` parameter, which `T.match_buffer` makes a tensor.
 struct Handle final : Object {

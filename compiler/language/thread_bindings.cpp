@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "compiler/language/loops.h"
+#include "compiler/language/reducer_loops.h"
 #include "compiler/language/scalars.h"
 #include "compiler/language/thread_loops.h"
 
@@ -64,16 +65,16 @@ int64_t thread_count(const Stmt& body) {
   return count;
 }
 
-Stmt without_bindings(const Stmt& body) {
+Stmt without_bindings(const Stmt& body, const KernelState& kernel) {
   for_each_stmt(body, [](const Stmt& stmt) {
     if (!is_block_loop(stmt)) return;
     throw Error(stmt.span(), fmt::format("a loop over {} must enclose all the work of its launch", bound_index(stmt)),
                 "nest the loops over blocks directly in each other, outside T.Kernel and any other loop or branch");
   });
-  return lower_thread_loops(body);
+  return lower_thread_loops(resolve_views(separate_updates(body, kernel.reducers), kernel.views));
 }
 
-ir::Launch launch_of(const Stmt& outermost) {
+ir::Launch launch_of(const Stmt& outermost, const KernelState& kernel) {
   const Span& span = outermost.span();
   ir::Launch launch{{ir::Expr()}, {ir::index_constant(1, span)}, ir::variable("thread", ir::kInt32, span)};
   const Stmt body = lift_block_loops(outermost, launch);
@@ -81,7 +82,7 @@ ir::Launch launch_of(const Stmt& outermost) {
     if (!launch.block_vars[axis]) launch.block_vars[axis] = ir::variable({'b', "xyz"[axis]}, ir::kInt32, span);
   }
   launch.threads = thread_count(body);
-  launch.body = without_bindings(body);
+  launch.body = without_bindings(body, kernel);
   return launch;
 }
 
@@ -100,11 +101,11 @@ struct Binding final : Loop {
     kernel.has_bindings = true;
     if (builder.is_inside(Block::Launch)) {
       const Stmt loop = traced_loop(tracer, target, fill);
-      return builder.emit(kernel.open_bindings > 0 ? loop : without_bindings(loop));
+      return builder.emit(kernel.open_bindings > 0 ? loop : without_bindings(loop, kernel));
     }
     if (builder.depth() > 1) builder.require_launch("this loop");
     ir::Launch launch =
-        launch_of(builder.collect(Block::Launch, [&] { builder.emit(traced_loop(tracer, target, fill)); }));
+        launch_of(builder.collect(Block::Launch, [&] { builder.emit(traced_loop(tracer, target, fill)); }), kernel);
     launch.raster = std::exchange(kernel.raster, {});
     builder.emit(std::move(launch));
   }
@@ -181,12 +182,15 @@ Value barrier(Call& c) {
   if (kernel && kernel->role == KernelState::Role::Device) {
     c.py.fail(c.callee.name + " is not supported in a private function", "make it a @T.macro");
   }
-  return kernel && kernel->open_bindings > 0 ? operation(c.py, ir::Marked{std::string(kBarrierMark)}) : Value();
+  const bool may_be_by_thread =
+      kernel && (kernel->open_bindings > 0 || (kernel->launch && !builder_of(c.py).is_inside(Block::Parallel)));
+  return may_be_by_thread ? operation(c.py, ir::Marked{std::string(kBarrierMark)}) : Value();
 }
 
 constexpr Builtin kNames[] = {
     {"thread_binding", "start stop? thread? * annotations?", thread_binding},
-    {"sync_threads", "", barrier},
+    {"sync_threads", "barrier_id? arrive_count?", barrier},
+    {"sync_warp", "mask?", barrier},
     {"tvm_storage_sync", "storage_scope", barrier},
 };
 

@@ -43,6 +43,38 @@ struct Team {
     inner.path.emplace_back(ir::If{condition}, condition->span);
     return inner;
   }
+
+  /// The condition that picks the first thread to get here, which is false if none does. Null if that is not static.
+  Expr first_thread(const Span& span) const {
+    constexpr int64_t kMostThreads = 1024;
+    int64_t count = 1;
+    for (const Axis& axis : axes) count = std::min(count * axis.extent, kMostThreads + 1);
+    for (int64_t thread = 0; thread < count; ++thread) {
+      ir::Substitution values;
+      Expr is_this = ir::int_constant(1, ir::kBool, span);
+      int64_t rest = thread;
+      for (auto axis = axes.rbegin(); axis != axes.rend(); rest /= axis++->extent) {
+        values[axis->var.get()] = ir::index_constant(rest % axis->extent, span);
+        is_this = both(is_this, equals(axis->var, rest % axis->extent));
+      }
+      const Expr arrives = reaches(std::move(values), span);
+      if (!as_int(arrives) || thread == kMostThreads) return {};
+      if (is_int(arrives, 1)) return is_this;
+    }
+    return ir::int_constant(0, ir::kBool, span);
+  }
+
+  Expr reaches(ir::Substitution values, const Span& span) const {
+    Expr all = ir::int_constant(1, ir::kBool, span);
+    for (const Stmt& step : path) {
+      if (const auto* branch = step.as<ir::If>()) {
+        all = both(all, substitute(branch->condition, values));
+      } else if (const Expr value = substitute(step.as<ir::Let>()->value, values); value->args.empty()) {
+        values[step.as<ir::Let>()->var.get()] = value;
+      }
+    }
+    return all;
+  }
 };
 
 /// Statements that need no meeting among them, or one statement that holds a meeting.
@@ -57,14 +89,7 @@ Stmt for_one_thread(const Stmt& stmt) {
   const auto* fill = stmt.as<tile::Fill>();
   if (fill && is_local(fill->destination.buffer)) return fill_loop(fill->destination, fill->value, stmt.span());
   if (!copy || (!is_local(copy->source.buffer) && !is_local(copy->destination.buffer))) return stmt;
-  Stmt loops = copy_loop(*copy, stmt.span());
-  const auto* parallel = loops.as<tile::Parallel>();
-  if (parallel == nullptr) return loops;
-  Stmt nest = parallel->body;
-  for (size_t axis = parallel->vars.size(); axis-- > 0;) {
-    nest = loop(parallel->vars[axis], parallel->extents[axis], nest, ir::LoopMode::Unrolled);
-  }
-  return nest;
+  return tile::in_series(copy_loop(*copy, stmt.span()), ir::LoopMode::Unrolled);
 }
 
 class Splitter {
@@ -80,12 +105,22 @@ class Splitter {
   }
 
  private:
-  void check_locals(const Stmt& loop) const {
-    std::vector<ir::Buffer> outer = tile::effects_of(loop).written;
-    for_each_stmt(loop, [&](const Stmt& stmt) {
-      if (const auto* allocate = stmt.as<ir::Allocate>()) std::erase(outer, allocate->buffer);
+  /// What it writes and does not allocate.
+  static std::vector<ir::Buffer> outer_writes(const Stmt& stmt) {
+    std::vector<ir::Buffer> outer = tile::effects_of(stmt).written;
+    for_each_stmt(stmt, [&](const Stmt& part) {
+      if (const auto* allocate = part.as<ir::Allocate>()) std::erase(outer, allocate->buffer);
     });
-    for (const ir::Buffer& buffer : outer) {
+    return outer;
+  }
+
+  bool writes_outer_local(const Stmt& stmt) const {
+    return std::ranges::any_of(
+        outer_writes(stmt), [&](const ir::Buffer& buffer) { return is_local(buffer) || carriers_.contains(buffer); });
+  }
+
+  void check_locals(const Stmt& loop) const {
+    for (const ir::Buffer& buffer : outer_writes(loop)) {
       if (!is_local(buffer) || variation_.is_common(buffer)) continue;
       throw Error(loop.span(), fmt::format("this loop's threads write '{}', which is local outside it", buffer->name),
                   "allocate it inside the loop");
@@ -117,22 +152,41 @@ class Splitter {
     });
   }
 
+  /// Whether some threads may take a `break` or `continue` of this loop body that others do not.
+  bool jumps_apart(const Stmt& body) const {
+    return std::ranges::any_of(statements_of(body), [&](const Stmt& stmt) {
+      const auto* branch = stmt.as<ir::If>();
+      return branch && jumps_out(stmt) &&
+             (varies(branch->condition) || jumps_apart(branch->then) || jumps_apart(branch->otherwise));
+    });
+  }
+
+  /// Whether it updates an element that is the same for all threads. They read before any writes, so it counts once.
+  bool is_block_update(const Stmt& stmt) const {
+    const auto* store = stmt.as<ir::Store>();
+    return store && !is_local(store->buffer) && !carriers_.contains(store->buffer) &&
+           std::ranges::none_of(store->indices, [&](const Expr& index) { return varies(index); }) &&
+           (store->buffer->scope == Scope::Fragment || tile::effects_of(store->value).reads(store->buffer));
+  }
+
   /// Whether it is a loop whose trips differ among the threads.
   bool diverges(const Stmt& stmt) const {
-    if (const auto* loop = stmt.as<ir::For>()) return varies(loop->extent) || jumps_out(loop->body);
-    if (const auto* loop = stmt.as<tile::Pipelined>()) return varies(loop->extent) || jumps_out(loop->body);
+    if (const auto* loop = stmt.as<ir::For>()) return varies(loop->extent) || jumps_apart(loop->body);
+    if (const auto* loop = stmt.as<tile::Pipelined>()) return varies(loop->extent) || jumps_apart(loop->body);
     const auto* loop = stmt.as<ir::While>();
-    return loop != nullptr && (varies(loop->condition) || jumps_out(loop->body));
+    return loop != nullptr && (varies(loop->condition) || jumps_apart(loop->body));
   }
 
   bool holds_meeting(const Stmt& stmt) const {
     const auto must_meet = [&](const Stmt& part) { return is_barrier(part) || is_collective(part) || is_common(part); };
     if (const Stmt meeting = find_stmt(stmt, must_meet)) {
       if (!diverges(stmt)) return true;
-      throw Error(meeting.span(), "all threads must reach this together, but a loop around it may part them",
-                  "give that loop bounds that are the same in every thread, and no break or continue");
+      throw Error(
+          meeting.span(), "all threads must reach this together, but a loop around it may part them",
+          "give that loop bounds that are the same in every thread, and no break or continue that only some take");
     }
     if (diverges(stmt)) return false;
+    if (jumps_out(stmt) || find_stmt(stmt, [&](const Stmt& part) { return is_block_update(part); })) return true;
     if (find_stmt(stmt, [](const Stmt& part) { return !bound_index(part).empty(); })) return true;
     if (!stmt.as<ir::If>() && !stmt.as<ir::For>() && !stmt.as<ir::While>() && !stmt.as<tile::Pipelined>()) return false;
     const tile::Effects effects = tile::effects_of(stmt);
@@ -288,7 +342,7 @@ class Splitter {
     const Span& span = stmt.span();
     if (is_barrier(stmt)) return {};
     if (!bound_index(stmt).empty()) return split_thread_loop(team, stmt);
-    if (is_common(stmt)) return stmt;
+    if (is_common(stmt) || stmt.as<ir::Jump>()) return stmt;
     // What is now in a carrier is exchanged with no other thread.
     if (!holds_meeting(stmt)) return in_parallel(team, stmt);
     if (const auto* branch = stmt.as<ir::If>()) return split_branch(team, *branch, span);
@@ -296,12 +350,16 @@ class Splitter {
     if (const auto* loop = stmt.as<ir::While>()) return split_loop(team, *loop, span);
     if (const auto* loop = stmt.as<tile::Pipelined>()) return split_loop(team, *loop, span);
 
-    bool differs = std::ranges::any_of(team.path, &Stmt::as<ir::If>) ||
-                   std::ranges::any_of(tile::effects_of(stmt).written, is_local) ||
-                   find_stmt(stmt, [](const Stmt& part) { return is_barrier(part); });
+    const Expr first = team.first_thread(span);
+    if (first && is_int(first, 0)) return {};
+    if (const auto* store = stmt.as<ir::Store>()) {
+      return first && !varies(store->value) ? stmt : in_parallel(first ? team.under(first) : team, stmt);
+    }
+    bool differs =
+        !first || writes_outer_local(stmt) || find_stmt(stmt, [](const Stmt& part) { return is_barrier(part); });
     for_each_expr(stmt, [&](const Expr& expr) { differs = differs || varies(expr); });
     if (differs) {
-      throw Error(span, "inside T.thread_binding, a tile operation or T.Parallel must be the same in every thread",
+      throw Error(span, "in code written by thread, a tile operation or T.Parallel must be the same in every thread",
                   "write what one thread does as a plain loop");
     }
     return stmt;
@@ -336,10 +394,6 @@ struct OutermostLoops : ir::Mutator {
 }  // namespace
 
 bool is_barrier(const Stmt& stmt) { return stmt.as<ir::Marked>() && stmt.as<ir::Marked>()->mark == kBarrierMark; }
-
-bool is_collective(const Stmt& stmt) {
-  return stmt.as<tile::Copy>() || stmt.as<tile::Fill>() || stmt.as<tile::Gemm>() || stmt.as<tile::Parallel>();
-}
 
 Stmt bind_loop(std::string_view index, const ir::For& loop, const Span& span) {
   return {ir::Marked{std::string(index), {loop, span}}, span};

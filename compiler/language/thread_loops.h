@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/ir/stmt.h"
+#include "compiler/tile/operations.h"
 
 // The loops of T.thread_binding, as they are traced and as they reach the tile dialect.
 namespace tw::language {
@@ -9,8 +10,7 @@ namespace tw::language {
 inline constexpr std::string_view kBarrierMark = "barrier";
 
 bool is_barrier(const ir::Stmt& stmt);
-/// Whether the threads of a block do it together.
-bool is_collective(const ir::Stmt& stmt);
+using tile::is_collective;
 
 /// `loop`, whose extent is static, marked as running over an index such as "threadIdx.x".
 ir::Stmt bind_loop(std::string_view index, const ir::For& loop, const Span& span);

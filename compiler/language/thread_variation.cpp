@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "compiler/ir/calls.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/language/thread_loops.h"
 #include "compiler/tile/effects.h"
@@ -42,7 +43,11 @@ class Dependences : public ir::Visitor {
     if (const auto* loop = stmt.as<ir::For>()) return visit_loop(loop, loop->extent, loop->body);
     if (const auto* loop = stmt.as<tile::Pipelined>()) return visit_loop(loop, loop->extent, loop->body);
     if (const auto* loop = stmt.as<ir::While>()) return visit_loop(loop, loop->condition, loop->body);
-    if (const auto* let = stmt.as<ir::Let>()) return read(let->var.get(), let->value);
+    if (const auto* let = stmt.as<ir::Let>()) {
+      if (is_atomic(let->value)) depend(let->var.get(), kThread);
+      return read(let->var.get(), let->value);
+    }
+    if (stmt.as<ir::Jump>()) return depend(loop_, control_);
     if (const auto* allocate = stmt.as<ir::Allocate>()) {
       allocated.insert(allocate->buffer.get());
     } else if (const auto* store = stmt.as<ir::Store>()) {
@@ -84,7 +89,11 @@ class Dependences : public ir::Visitor {
     control_ = outer;
   }
 
-  void visit_loop(Thing node, const Expr& test, const Stmt& body) { visit_under(node, test, jumps_out(body), {body}); }
+  void visit_loop(Thing node, const Expr& test, const Stmt& body) {
+    const Thing outer = std::exchange(loop_, node);
+    visit_under(node, test, false, {body});
+    loop_ = outer;
+  }
 
   void visit_bound(std::string_view index, const ir::For& loop) {
     depend(loop.var.get(), kThread);
@@ -106,6 +115,7 @@ class Dependences : public ir::Visitor {
   }
 
   Thing reader_ = kThread;
+  Thing loop_ = kThread;       ///< The innermost.
   Thing control_ = &extents_;  ///< The innermost loop or branch; at first, something that depends on nothing.
   std::map<std::string_view, int64_t> extents_;
 };

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 
+#include "compiler/ir/integer.h"
 #include "compiler/language/buffers.h"
+#include "compiler/language/operands.h"
 #include "compiler/python/containers.h"
 #include "compiler/python/format.h"
+#include "compiler/tile/elementwise.h"
 #include "compiler/tile/operations.h"
 
 namespace tw::language {
@@ -15,66 +18,6 @@ namespace {
 using ir::Scope;
 
 constexpr const char* kPolicyNames[] = {"Square", "FullRow", "FullCol"};
-
-/// A buffer, region or element, as it was written.
-struct Operand {
-  enum class Form : uint8_t { Whole, Region, Element };
-
-  Form form;
-  ir::Buffer buffer;
-  std::vector<ir::Expr> starts;
-  std::vector<std::optional<int64_t>> extents;
-
-  bool is_element() const { return form == Form::Element; }
-
-  /// "'A' (64, 32)".
-  std::string text() const {
-    std::string sizes;
-    for (const auto& extent : extents) sizes += (sizes.empty() ? "" : ", ") + (extent ? std::to_string(*extent) : "?");
-    return fmt::format("'{}' ({}{})", buffer->name, sizes, extents.size() == 1 ? "," : "");
-  }
-
-  std::vector<size_t> long_axes() const {
-    std::vector<size_t> axes;
-    for (size_t axis = 0; axis < extents.size(); ++axis) {
-      if (extents[axis] != 1) axes.push_back(axis);
-    }
-    return axes;
-  }
-};
-
-Operand operand_of(Call& c, std::string_view parameter) {
-  builder_of(c.py).require_launch(c.callee.name);
-  const Value value = c[parameter];
-  if (const auto* held = value.as<DeviceValue>(); held && !held->is_live(c.py)) {
-    c.py.fail(c.role(parameter) + " belongs to a block that has ended");
-  }
-  if (const auto* region = value.as<RegionValue>())
-    return {Operand::Form::Region, region->buffer, region->starts, region->extents};
-  if (const auto* whole = value.as<BufferValue>()) {
-    const tile::Region region = tile::whole(whole->buffer, c.py.here());
-    return {Operand::Form::Whole, region.buffer, region.starts, {region.extents.begin(), region.extents.end()}};
-  }
-  const ir::Expr element = value.as<DeviceScalar>() ? expr_of(c.py, value) : ir::Expr();
-  if (!element || element->op != ir::Op::Load)
-    c.py.mismatch(value, "a buffer, region or element for " + c.role(parameter));
-  return {Operand::Form::Element, element->buffer, element->args,
-          std::vector<std::optional<int64_t>>(element->args.size(), 1)};
-}
-
-tile::Region region_of(Call& c, const Operand& operand) {
-  tile::Region region{.buffer = operand.buffer, .starts = operand.starts, .span = c.py.here()};
-  int64_t room = int64_t{1} << 40;
-  for (const auto& extent : operand.extents) {
-    if (!extent) {
-      c.py.fail(fmt::format("{} on {} is not supported: the length of a slice must be static", c.callee.name,
-                            operand.text()));
-    }
-    room /= region.extents.emplace_back(*extent);
-    if (room == 0) c.py.fail(fmt::format("{} is past the limit of 2^40 elements", operand.text()));
-  }
-  return region;
-}
 
 /// Fails if a region is longer than its buffer or starts before it; with `strict`, also if it is known to end past it.
 void check_fits(Call& c, const tile::Region& region, bool strict) {
@@ -88,17 +31,6 @@ void check_fits(Call& c, const tile::Region& region, bool strict) {
   }
 }
 
-/// How near a scope is to the registers.
-int nearness(const Operand& operand) {
-  return operand.buffer->scope == Scope::Global ? 0 : operand.buffer->scope == Scope::Shared ? 1 : 2;
-}
-
-/// Makes an element the origin of a box with the other side's extents, on its last axes.
-void grow_box(Operand& element, const Operand& other) {
-  const auto count = static_cast<ptrdiff_t>(std::min(element.extents.size(), other.extents.size()));
-  std::copy(other.extents.end() - count, other.extents.end(), element.extents.end() - count);
-}
-
 Value copy(Call& c) {
   Operand source = operand_of(c, "src");
   Operand destination = operand_of(c, "dst");
@@ -106,33 +38,7 @@ Value copy(Call& c) {
     return operation(
         c.py, ir::Store{destination.buffer, destination.starts, expr_of(c.py, c["src"], destination.buffer->type)});
   }
-  if (source.is_element()) grow_box(source, destination);
-  if (destination.is_element()) grow_box(destination, source);
-  const auto mismatch = [&](std::string_view why) {
-    c.py.fail(
-        fmt::format("the shapes in T.copy from {} to {} do not match: {}", source.text(), destination.text(), why));
-  };
-  if (source.form == Operand::Form::Whole && destination.form == Operand::Form::Whole &&
-      source.extents != destination.extents) {
-    mismatch("whole buffers must have one shape");
-  }
-  const std::vector<size_t> from = source.long_axes();
-  const std::vector<size_t> to = destination.long_axes();
-  if (from.size() != to.size()) mismatch("they differ in how many axes are longer than 1");
-
-  // The side nearer the registers sets the extents, and the other side's are ignored.
-  const bool source_leads = nearness(source) >= nearness(destination);
-  for (size_t n = 0; n < from.size() && !source_leads; ++n) {
-    const auto length = destination.extents[to[n]];
-    if (length && length < source.extents[from[n]]) mismatch("the destination is shorter than the source");
-  }
-  region_of(c, source_leads ? source : destination);
-  for (size_t n = 0; n < from.size(); ++n) {
-    auto& read = source.extents[from[n]];
-    auto& written = destination.extents[to[n]];
-    read = written = source_leads ? read : written;
-  }
-  return operation(c.py, tile::Copy{region_of(c, source), region_of(c, destination)});
+  return operation(c.py, paired(c, std::move(source), std::move(destination)));
 }
 
 Value fill(Call& c) {
@@ -215,7 +121,105 @@ Value gemm(Call& c) {
   return operation(c.py, product);
 }
 
+Value transpose(Call& c) {
+  const tile::Region source = region_of(c, operand_of(c, "src"));
+  const tile::Region destination = region_of(c, operand_of(c, "dst"));
+  std::vector<int64_t> swapped = source.extents;
+  if (swapped.size() >= 2) std::swap(swapped.back(), swapped.end()[-2]);
+  std::vector<int64_t> wanted = destination.extents;
+  for (auto* extents : {&swapped, &wanted}) {
+    while (extents->size() > 2 && extents->front() == 1) extents->erase(extents->begin());
+  }
+  if (swapped.size() < 2 || swapped != wanted || source.buffer == destination.buffer) {
+    c.py.fail(fmt::format("T.transpose needs another buffer with the last two axes swapped, but is given {} and {}",
+                          shape_text(source.extents), shape_text(destination.extents)));
+  }
+  const Span span = c.py.here();
+  const auto element = [](const tile::Region& region, const std::vector<ir::Expr>& offsets) {
+    std::vector<ir::Expr> indices = region.starts;
+    for (size_t n = 1; n <= offsets.size(); ++n) *(indices.end() - n) = *(indices.end() - n) + *(offsets.end() - n);
+    return indices;
+  };
+  return operation(c.py, tile::parallel_loop(wanted, span, [&](const std::vector<ir::Expr>& at) {
+                     std::vector<ir::Expr> from = at;
+                     std::swap(from.back(), from.end()[-2]);
+                     const ir::Expr value = cast(destination.type(), load(source.buffer, element(source, from), span));
+                     return ir::Stmt(ir::Store{destination.buffer, element(destination, at), value}, span);
+                   }));
+}
+
+/// Row `r` of the patch matrix is an output pixel, and column `k` a place in the window and a channel.
+Value im2col(Call& c) {
+  const ir::Buffer image = operand_of(c, "img").buffer;
+  const tile::Region patches = region_of(c, operand_of(c, "col"));
+  if (image->scope != Scope::Global || image->shape.size() != 4 || patches.extents.size() != 2) {
+    c.py.fail(c.callee.name + " needs a tensor of the shape (N, H, W, C) and a matrix");
+  }
+  const auto parameter = [&](std::string_view name, int64_t least) {
+    constexpr int64_t kMost = 1 << 15;
+    const int64_t value = c.integer(name);
+    if (value < least || value > kMost)
+      c.py.fail(fmt::format("{} must be from {} to {}, not {}", c.role(name), least, kMost, value));
+    return value;
+  };
+  const int64_t window = parameter("kernel", 1), stride = parameter("stride", 1), dilation = parameter("dilation", 1),
+                pad = parameter("pad", 0);
+  const std::vector<int64_t> shape = static_shape(image);
+  const auto outputs = [&](int64_t size) {
+    return ir::floor_div(size + 2 * pad - dilation * (window - 1) - 1, stride) + 1;
+  };
+  const int64_t height = outputs(shape[1]), width = outputs(shape[2]), channels = shape[3];
+  if (height < 1 || width < 1) c.py.fail("the window of " + c.callee.name + " is larger than the padded image");
+
+  const ir::Expr first_row = index_of(c.py, c["nhw_step"], c.role("nhw_step")) * patches.extents[0];
+  const ir::Expr first_column = index_of(c.py, c["c_step"], c.role("c_step")) * patches.extents[1];
+  const Span span = c.py.here();
+  return operation(
+      c.py, tile::parallel_loop(patches.extents, span, [&](const std::vector<ir::Expr>& at) {
+        const ir::Expr row = first_row + at[0];
+        const ir::Expr column = first_column + at[1];
+        const ir::Expr pixel =
+            load(image,
+                 {row / width / height, row / width % height * stride + column / channels / window * dilation - pad,
+                  row % width * stride + column / channels % window * dilation - pad, column % channels},
+                 span);
+        const ir::Expr value = select(less(column, window * window * channels), pixel, constant(0, image->type, span));
+        return ir::Stmt(ir::Store{patches.buffer, element_at(patches, {0, 1}, at), cast(patches.type(), value)}, span);
+      }));
+}
+
+Value dot_of_four(Call& c) {
+  const Operand a = operand_of(c, "A"), b = operand_of(c, "B"), sum = operand_of(c, "C");
+  constexpr ir::Type kInt8{ir::Type::Code::Int, 8};
+  if (a.buffer->type != kInt8 || b.buffer->type != kInt8 || sum.buffer->type != ir::kInt32) {
+    c.py.fail("T.dp4a takes two int8 operands and an int32 sum");
+  }
+  const Span span = c.py.here();
+  const auto factor = [&](const Operand& operand, int offset) {
+    std::vector<ir::Expr> indices = operand.starts;
+    indices.back() = indices.back() + offset;
+    return cast(ir::kInt32, load(operand.buffer, indices, span));
+  };
+  ir::Expr total = load(sum.buffer, sum.starts, span);
+  for (int offset = 0; offset < 4; ++offset) total = total + factor(a, offset) * factor(b, offset);
+  return operation(c.py, ir::Store{sum.buffer, sum.starts, total});
+}
+
+/// An address serves only to name its element to another operation.
+Value address(Call& c) {
+  Operand place = operand_of(c, "base");
+  if (c.has("offset")) place.starts.back() = place.starts.back() + index_of(c.py, c["offset"], c.role("offset"));
+  return scalar(c.py, load(place.buffer, place.starts, c.py.here()));
+}
+
 constexpr Builtin kNames[] = {
+    {"async_copy", "src dst * coalesced_width? loop_layout? annotations?", copy},
+    {"transpose", "src dst annotations?", transpose},
+    {"im2col", "img col nhw_step c_step kernel stride dilation pad eviction_policy? annotations?", im2col},
+    {"c2d_im2col", "img col nhw_step c_step kernel stride dilation pad eviction_policy? annotations?", im2col},
+    {"dp4a", "A B C", dot_of_four},
+    {"address_of", "base", address},
+    {"access_ptr", "base access_type? *extents offset? extent? ignore_last_ndim?", address},
     {"copy", "src dst coalesced_width? disable_tma? eviction_policy? prefer_instruction? loop_layout? annotations?",
      copy},
     {"fill", "buffer value annotations?", fill},

@@ -108,7 +108,7 @@ void Tracer::trace_evaluate(const Node& node) {
   const auto* operation = value.as<Operation>();
   if (!operation) return;
   if (!builder.is_open(operation->block)) py.fail("this operation belongs to a block that has ended");
-  if (builder.is_inside(Block::Parallel) && operation->stmt.kind().starts_with("tile.")) {
+  if (builder.is_inside(Block::Parallel) && !is_core(operation->stmt)) {
     py.fail("a tile operation cannot stand inside T.Parallel");
   }
   builder.emit(operation->stmt);

@@ -2,6 +2,7 @@
 
 #include "compiler/language/builder.h"
 #include "compiler/language/user_arguments.h"
+#include "compiler/language/views.h"
 #include "compiler/python/functions.h"
 #include "compiler/target/target.h"
 
@@ -16,6 +17,17 @@ using python::Value;
 
 struct BufferValue;
 struct Callees;
+
+/// The `with T.Kernel` block that is being traced.
+struct LaunchState {
+  std::vector<ir::Expr> block_vars;
+  std::vector<int64_t> grid;
+  std::vector<ir::Expr> thread_vars;  ///< Three, x first.
+  std::vector<int64_t> threads;
+  bool is_by_thread = false;    ///< Whether anything in it has depended on the thread.
+  std::vector<View> annotated;  ///< Each stands in for its base throughout the launch.
+  Value reducer;                ///< The function of the enclosing `with T.attr(T.comm_reducer(...), ...)`.
+};
 
 /// The kernel function that is being traced.
 struct KernelState {
@@ -33,6 +45,11 @@ struct KernelState {
   ir::Raster raster;          ///< Of the open launch.
   int open_bindings = 0;      ///< How many T.thread_binding loops are open.
   bool has_bindings = false;  ///< Whether there has been one.
+  std::optional<LaunchState> launch;
+  std::vector<View> views;          ///< In the order in which they were made.
+  std::vector<ir::Buffer> scratch;  ///< Made by T.alloc_global.
+  std::vector<ir::Striding> strided;
+  std::map<ir::Buffer, ir::Op> reducers;
 };
 
 /// One reading of a kernel file. It gives the statements of a traced body their meaning on the device.
@@ -87,6 +104,10 @@ struct Operation final : Object {
   ir::Stmt stmt;
   size_t block;  ///< Where it was made.
 };
+
+inline Value operation(Interpreter& py, const ir::Stmt& stmt) {
+  return py.make<Operation>(stmt, builder_of(py).current_block());
+}
 
 template <ir::StmtKind Statement>
 Value operation(Interpreter& py, Statement statement) {

@@ -53,7 +53,7 @@ class Finder : public ir::Visitor {
       return;
     }
     Visitor::visit(expr);
-    if (expr->op == Op::Load) check_element(expr->buffer, expr->args, "read", expr->span);
+    if (expr->buffer) check_element(expr->buffer, expr->args, expr->op == Op::Load ? "read" : "write", expr->span);
   }
 
   void visit(const Stmt& stmt) override {

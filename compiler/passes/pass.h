@@ -29,7 +29,8 @@ struct Context {
   const Target& target;
   const tile::IntrinRegistry& intrinsics;
   Knobs knobs;
-  bool plain = false;  ///< Whether to leave out every optimisation that can be left out.
+  bool plain = false;      ///< Whether to leave out every optimisation that can be left out.
+  bool fast_math = false;  ///< Whether the kernel allows approximate division and functions.
 };
 
 /// A step of lowering. It is applied to each launch of a module.

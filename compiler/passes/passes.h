@@ -17,7 +17,10 @@ ir::Launch hoist_allocations(ir::Launch launch, const Context& context);
 /// Turns each Copy and Fill, and the clearing of a Gemm's accumulator, into a Parallel loop.
 ir::Launch lower_copies(ir::Launch launch, const Context& context);
 
-/// Computes float16 and bfloat16 operations in float32, and rounds. Such values are then only moved, chosen between,
+/// Turns each Scan into Parallel loops on shared buffers.
+ir::Launch lower_scans(ir::Launch launch, const Context& context);
+
+/// Computes the operations of narrower floats in float32, and rounds. Such values are then only moved, chosen between,
 /// and cast to and from float32.
 ir::Launch promote_narrow_floats(ir::Launch launch, const Context& context);
 

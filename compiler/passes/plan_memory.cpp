@@ -4,6 +4,7 @@
 
 #include "compiler/ir/integer.h"
 #include "compiler/ir/traverse.h"
+#include "compiler/passes/liveness.h"
 #include "compiler/passes/passes.h"
 #include "compiler/source/error.h"
 #include "compiler/tile/alignment.h"
@@ -42,15 +43,17 @@ std::vector<Tenancy> lives_in(const ir::Stmt& body) {
 }
 
 /// Puts each buffer, largest first, in the lowest gap among those that live at the same time.
-void place(std::vector<Tenancy>& lives, const tile::Alignments& alignments) {
+void place(std::vector<Tenancy>& lives, const tile::Alignments& alignments, const Liveness* liveness) {
   std::ranges::stable_sort(lives, std::greater(), [](const Tenancy& life) { return byte_size(life.buffer); });
   for (auto life = lives.begin(); life != lives.end(); ++life) {
     const auto asked = alignments.find(life->buffer);
     const int64_t alignment = asked == alignments.end() ? kAlignment : std::max(asked->second, kAlignment);
+    life->offset = 0;
     std::vector<Tenancy> placed(lives.begin(), life);
     std::ranges::sort(placed, {}, &Tenancy::offset);
     for (const Tenancy& other : placed) {
-      const bool together = other.first <= life->last && life->first <= other.last;
+      const bool together = other.first <= life->last && life->first <= other.last &&
+                            (!liveness || liveness->overlap(life->buffer, other.buffer));
       if (together && other.offset < life->end() && life->offset < other.end()) {
         life->offset = ir::round_up(other.end(), alignment);
       }
@@ -58,9 +61,12 @@ void place(std::vector<Tenancy>& lives, const tile::Alignments& alignments) {
   }
 }
 
+int64_t bytes_of(const std::vector<Tenancy>& lives) {
+  return lives.empty() ? 0 : std::ranges::max(lives, {}, &Tenancy::end).end();
+}
+
 void check_fit(const std::vector<Tenancy>& lives, const Target& target) {
-  if (lives.empty()) return;
-  const int64_t bytes = std::ranges::max(lives, {}, &Tenancy::end).end();
+  const int64_t bytes = bytes_of(lives);
   if (bytes <= target.max_shared_bytes) return;
   const char* memory = target.is_cuda() ? "shared memory" : "scratch memory";
   throw Unfit(
@@ -73,7 +79,13 @@ void check_fit(const std::vector<Tenancy>& lives, const Target& target) {
 
 ir::Launch plan_memory(ir::Launch launch, const Context& context) {
   std::vector<Tenancy> lives = lives_in(launch.body);
-  place(lives, tile::alignments_in(launch.body));
+  const tile::Alignments alignments = tile::alignments_in(launch.body);
+  place(lives, alignments, nullptr);
+  // Sharing within a loop costs barriers in every iteration.
+  if (bytes_of(lives) > context.target.max_shared_bytes) {
+    const Liveness liveness(launch.body);
+    place(lives, alignments, &liveness);
+  }
   check_fit(lives, context.target);
   launch.body = rewrite_stmts(launch.body, [&](const ir::Stmt& stmt) {
     if (stmt.as<tile::AlignStorage>()) return ir::Stmt();

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/ir/math.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/passes/passes.h"
 
@@ -8,6 +9,7 @@ namespace {
 
 ir::Expr promote(const ir::Expr& expr) {
   const auto is_narrow = [](const ir::Expr& value) { return value->type.is_narrow_float(); };
+  if (expr->op == ir::Op::Call && !ir::is_math_function(expr->name)) return expr;
   if (expr->op == ir::Op::Select || std::ranges::none_of(expr->args, is_narrow)) {
     return expr->op == ir::Op::Cast && is_narrow(expr) ? cast(expr->type, cast(ir::kFloat32, expr->args[0])) : expr;
   }

@@ -14,6 +14,19 @@ using ir::Expr;
 using ir::Op;
 using ir::Stmt;
 
+/// Whether evaluating `expr` is harmless in lanes that do not choose it.
+bool is_harmless(const Expr& expr, const ir::Analyzer& analyzer) {
+  return !contains(expr, [&](const Expr& part) {
+    if (part->op == Op::Load) {
+      const ir::Interval range = analyzer.bounds(part->args[0]);
+      return range.low < 0 || range.high >= element_count(part->buffer);
+    }
+    const bool divides =
+        part->op == Op::Div || part->op == Op::Mod || part->op == Op::FloorDiv || part->op == Op::FloorMod;
+    return divides && part->type.is_integer();
+  });
+}
+
 /// Runs all iterations of one loop at once, statement by statement.
 class Widener {
  public:
@@ -87,19 +100,6 @@ class Widener {
     return !varies(start) && unit_.moves(buffer, lanes_, analyzer_.is_multiple(start, lanes_)) ? start : Expr();
   }
 
-  /// Whether evaluating `expr` is harmless in lanes that do not choose it.
-  bool is_harmless(const Expr& expr) const {
-    return !contains(expr, [&](const Expr& part) {
-      if (part->op == Op::Load) {
-        const ir::Interval range = analyzer_.bounds(part->args[0]);
-        return range.low < 0 || range.high >= element_count(part->buffer);
-      }
-      const bool divides =
-          part->op == Op::Div || part->op == Op::Mod || part->op == Op::FloorDiv || part->op == Op::FloorMod;
-      return divides && part->type.is_integer();
-    });
-  }
-
   /// Whether the unit itself makes this varying value as a vector.
   bool is_native(const Expr& expr) const {
     if (expr->type.is_bool() || expr->op == Op::Var) return false;
@@ -109,8 +109,8 @@ class Widener {
       return std::any_of(expr->args.begin() + 1, expr->args.end(),
                          [&](const Expr& arm) { return varies(arm) && is_native(arm); });
     }
-    return is_comparison(expr->args[0]->op) && unit_.computes(expr, lanes_) && is_harmless(expr->args[1]) &&
-           is_harmless(expr->args[2]);
+    return is_comparison(expr->args[0]->op) && unit_.computes(expr, lanes_) && is_harmless(expr->args[1], analyzer_) &&
+           is_harmless(expr->args[2], analyzer_);
   }
 
   Expr vector_of(const Expr& expr) {
@@ -202,9 +202,34 @@ class Vectorizer : public ir::AnalyzingMutator {
  private:
   static constexpr int64_t kMaxLanes = 16;
 
-  /// The loop's body where every comparison that is linear in the lane holds. Adds to `interior` when that is.
+  /// Whether it is a choice that guards no access, which vectors can make lane by lane.
+  bool is_mask(const Expr& expr) const {
+    return expr->op == Op::Select && expr->type.bits == 32 && is_harmless(expr, analyzer) &&
+           !contains(expr, [](const Expr& part) { return part->buffer && part->buffer->scope == ir::Scope::Global; });
+  }
+
+  /// The choice as a nest in which no condition joins others. Adds those conditions to `tests`.
+  static Expr by_single_tests(const Expr& condition, const Expr& then, const Expr& otherwise,
+                              std::vector<Expr>& tests) {
+    constexpr size_t kMostTests = 8;
+    const std::vector<Expr>& parts = condition->args;
+    if (condition->op == Op::And && tests.size() < kMostTests) {
+      return by_single_tests(parts[0], by_single_tests(parts[1], then, otherwise, tests), otherwise, tests);
+    }
+    if (condition->op == Op::Or && tests.size() < kMostTests) {
+      return by_single_tests(parts[0], then, by_single_tests(parts[1], then, otherwise, tests), tests);
+    }
+    return select(tests.emplace_back(condition), then, otherwise);
+  }
+
+  /// The loop's body where every check that is linear in the lane holds. Adds to `interior` when that is.
   Stmt without_checks(const ir::For& loop, Expr& interior) const {
-    return rewrite_exprs(loop.body, [&](const Expr& expr) {
+    std::vector<Expr> masks;
+    const Stmt body = rewrite_exprs(loop.body, [&](const Expr& expr) {
+      return is_mask(expr) ? by_single_tests(expr->args[0], expr->args[1], expr->args[2], masks) : expr;
+    });
+    return rewrite_exprs(body, [&](const Expr& expr) {
+      if (std::ranges::count(masks, expr) > 0) return expr;
       if ((expr->op != Op::Lt && expr->op != Op::Le) || !expr->args[0]->type.is_index()) return expr;
       const int64_t slope = analyzer.stride(expr->args[0] - expr->args[1], loop.var).value_or(0);
       if (slope == 0 || reads_memory(expr) || uses_variable_of(expr, loop.body)) return expr;

@@ -70,9 +70,11 @@ TW_RECORD(Place, "Span", field("file", &R::file), field("line", &R::line), field
           optional("function", &R::function), optional("caller", &R::caller));
 TW_RECORD(ir::BufferNode, "Buffer", field("name", &R::name), field("type", &R::type), field("shape", &R::shape),
           field("scope", &R::scope), optional("span", &R::span));
+TW_RECORD(ir::Striding, "Striding", field("storage", &R::storage), field("shape", &R::shape),
+          field("strides", &R::strides));
 TW_RECORD(ir::Function, "Function", field("name", &R::name), field("params", &R::params), field("outputs", &R::outputs),
           field("body", &R::body), optional("span", &R::span), optional("private", &R::is_private),
-          optional("scalars", &R::scalars));
+          optional("scalars", &R::scalars), optional("scratch", &R::scratch), optional("strided", &R::strided));
 TW_RECORD(ir::Raster, "Raster", field("panel", &R::panel), field("by_column", &R::by_column));
 TW_RECORD(ir::Seq, R::kind, field("stmts", &R::stmts));
 TW_RECORD(ir::Let, R::kind, field("var", &R::var), field("value", &R::value));
@@ -115,6 +117,11 @@ TW_RECORD(tile::Fill, R::kind, field("destination", &R::destination), field("val
 TW_RECORD(tile::Gemm, R::kind, field("a", &R::a), field("b", &R::b), field("c", &R::c),
           field("transpose_a", &R::transpose_a), field("transpose_b", &R::transpose_b), field("policy", &R::policy),
           field("clear", &R::clear));
+TW_RECORD(tile::Reduce, R::kind, field("source", &R::source), field("destination", &R::destination),
+          field("axis", &R::axis), field("op", &R::op), field("of_magnitudes", &R::of_magnitudes),
+          field("clear", &R::clear));
+TW_RECORD(tile::Scan, R::kind, field("buffer", &R::buffer), field("axis", &R::axis), field("op", &R::op),
+          field("reverse", &R::reverse));
 TW_RECORD(tile::Parallel, R::kind, field("vars", &R::vars), field("extents", &R::extents), field("body", &R::body),
           optional("layout", &R::layout), optional("bound", &R::is_bound));
 TW_RECORD(tile::Pipelined, R::kind, field("var", &R::var), field("extent", &R::extent), field("body", &R::body),
@@ -128,10 +135,10 @@ TW_RECORD(tile::AlignStorage, R::kind, field("buffer", &R::buffer), field("bytes
 #undef TW_ENUM
 
 /// Every kind of statement.
-using Statements =
-    std::tuple<ir::Seq, ir::Let, ir::Allocate, ir::Store, ir::Evaluate, ir::If, ir::For, ir::While, ir::Jump,
-               ir::Marked, ir::Launch, ir::Invoke, ir::Trap, ir::Print, tile::BlockRealize, tile::Copy, tile::Fill,
-               tile::Gemm, tile::Parallel, tile::Pipelined, tile::Prefetch, tile::SetLayout, tile::AlignStorage>;
+using Statements = std::tuple<ir::Seq, ir::Let, ir::Allocate, ir::Store, ir::Evaluate, ir::If, ir::For, ir::While,
+                              ir::Jump, ir::Marked, ir::Launch, ir::Invoke, ir::Trap, ir::Print, tile::BlockRealize,
+                              tile::Copy, tile::Fill, tile::Gemm, tile::Parallel, tile::Pipelined, tile::Prefetch,
+                              tile::SetLayout, tile::AlignStorage, tile::Reduce, tile::Scan>;
 
 template <class Record>
 concept HasSchema = requires {

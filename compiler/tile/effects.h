@@ -21,4 +21,8 @@ struct Effects {
 Effects effects_of(const ir::Stmt& stmt);
 Effects effects_of(const ir::Expr& expr);
 
+/// The buffer whose every element this copy, fill or Parallel loop is seen to write, if it writes no other and does not
+/// read it; else null.
+ir::Buffer overwritten_by(const ir::Stmt& stmt);
+
 }  // namespace tw::tile

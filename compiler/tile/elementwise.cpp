@@ -12,6 +12,34 @@ ir::Expr is_inside(const ir::Buffer& buffer, const std::vector<ir::Expr>& indice
 
 }  // namespace
 
+ir::Stmt parallel_loop(const std::vector<int64_t>& extents, const Span& span,
+                       const std::function<ir::Stmt(const std::vector<ir::Expr>&)>& make) {
+  Parallel loop;
+  std::vector indices(extents.size(), ir::index_constant(0, span));
+  for (size_t axis = 0; axis < extents.size(); ++axis) {
+    if (extents[axis] == 1 && (axis + 1 < extents.size() || !loop.vars.empty())) continue;
+    indices[axis] =
+        loop.vars.emplace_back(ir::variable(std::string(1, "ijlmn"[loop.vars.size() % 5]), ir::kInt32, span));
+    loop.extents.push_back(extents[axis]);
+  }
+  loop.body = make(indices);
+  return {std::move(loop), span};
+}
+
+ir::Stmt in_series(const ir::Stmt& stmt, ir::LoopMode mode) {
+  if (stmt.as<ir::Seq>()) {
+    std::vector<ir::Stmt> stmts = statements_of(stmt);
+    for (ir::Stmt& part : stmts) part = in_series(part, mode);
+    return ir::seq(stmts);
+  }
+  const auto* parallel = stmt.as<Parallel>();
+  if (parallel == nullptr) return stmt;
+  ir::Stmt nest = parallel->body;
+  for (size_t axis = parallel->vars.size(); axis-- > 0;)
+    nest = loop(parallel->vars[axis], parallel->extents[axis], nest, mode);
+  return nest;
+}
+
 ir::Stmt store_loop(const Region& destination, const Span& span,
                     const std::function<ir::Expr(const std::vector<ir::Expr>&)>& value) {
   const std::vector<int> axes = long_axes(destination);

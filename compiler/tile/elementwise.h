@@ -6,6 +6,13 @@
 
 namespace tw::tile {
 
+/// A Parallel loop over a box, whose body `make` gives for an index along each axis. Axes of length 1 get no variable.
+ir::Stmt parallel_loop(const std::vector<int64_t>& extents, const Span& span,
+                       const std::function<ir::Stmt(const std::vector<ir::Expr>& indices)>& make);
+
+/// A Parallel loop as a nest of plain loops; any other statement as it is.
+ir::Stmt in_series(const ir::Stmt& stmt, ir::LoopMode mode = ir::LoopMode::Serial);
+
 /// The Parallel loop that does a copy.
 ir::Stmt copy_loop(const Copy& copy, const Span& span);
 

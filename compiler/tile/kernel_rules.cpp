@@ -6,6 +6,8 @@
 #include <cctype>
 #include <set>
 
+#include <utility>
+#include "compiler/ir/calls.h"
 #include "compiler/ir/inliner.h"
 #include "compiler/ir/math.h"
 #include "compiler/ir/probes.h"
@@ -39,16 +41,25 @@ bool is_identifier(const std::string& name) {
 
 bool has_null(const std::string& text) { return text.find('\0') != std::string::npos; }
 
+bool takes_bits_of(const ir::Expr& call, ir::Type operand) {
+  if (!is_call(call, ir::kReinterpret)) return operand.is_integer() && call->type == ir::kInt32;
+  return operand.bits == call->type.bits && !operand.is_bool() && !call->type.is_bool();
+}
+
 class KernelRules : public Verifier {
  public:
   using Verifier::visit;
 
   void visit(const ir::Expr& expr) override {
+    if (expr == atomic_) return check_atomic(std::exchange(atomic_, {}));
     Verifier::visit(expr);
     if (!is_scalar(expr->type)) require(false, kLowered, "a value of type " + to_string(expr->type));
     require(expr != thread_, kLowered, "a use of the thread's index");
     if (expr->op == Op::Load) check_indices(expr->buffer, expr->args);
     if (expr->op != Op::Call) return;
+    if (is_call(expr, ir::kReinterpret) || is_call(expr, ir::kPopCount) || is_call(expr, ir::kLeadingZeros)) {
+      return require(expr->args.size() == 1 && takes_bits_of(expr, expr->args[0]->type), "wrong operands", expr->name);
+    }
     const auto* function = std::ranges::find(ir::kMathFunctions, expr->name, &ir::MathFunction::name);
     require(function != ir::kMathFunctions.end(), "no such math function", expr->name);
     const auto has_its_type = [&](const ir::Expr& arg) { return arg->type == expr->type; };
@@ -68,8 +79,9 @@ class KernelRules : public Verifier {
  protected:
   void check(const ir::Stmt& stmt) override {
     Verifier::check(stmt);
+    atomic_ = atomic_of(stmt);
     const bool is_of_a_pass =
-        stmt.as<ir::Evaluate>() || stmt.as<ir::Marked>() || stmt.as<Prefetch>() || stmt.as<SetLayout>();
+        (stmt.as<ir::Evaluate>() && !atomic_) || stmt.as<ir::Marked>() || stmt.as<Prefetch>() || stmt.as<SetLayout>();
     require(!is_of_a_pass, kLowered, stmt.kind());
     if (const auto* launch = stmt.as<ir::Launch>()) {
       check_launch(*launch);
@@ -102,6 +114,21 @@ class KernelRules : public Verifier {
     require(indices.size() == buffer->shape.size(), "wrong rank", buffer->name);
     require(std::ranges::all_of(indices, [](const ir::Expr& index) { return index->type.is_index(); }),
             "an index is neither int32 nor int64", buffer->name);
+  }
+
+  void check_atomic(const ir::Expr& call) {
+    const std::vector<ir::Expr>& args = call->args;
+    require(args.size() == 3 && args[0]->op == Op::Address && args[2]->type == ir::kBool && as_int(args[2]),
+            "wrong operands", call->name);
+    Verifier::visit(args[0]);
+    visit(args[1]);
+    const ir::Buffer& buffer = args[0]->buffer;
+    const ir::Type type = buffer->type;
+    check_indices(buffer, args[0]->args);
+    require(buffer->scope == Scope::Global || buffer->scope == Scope::Shared, "wrong scope", buffer->name);
+    require(call->type == type && args[1]->type == type && type.bits >= 16 &&
+                (type.is_integer() || call->name != "atomic_or"),
+            "wrong type", call->name);
   }
 
   void check_launch(const ir::Launch& launch) {
@@ -151,6 +178,7 @@ class KernelRules : public Verifier {
   }
 
   ir::Expr thread_;
+  ir::Expr atomic_;  ///< The call that the statement at hand may make.
 };
 
 void check_signature(const ir::Function& function) {
@@ -163,6 +191,15 @@ void check_signature(const ir::Function& function) {
   for (const ir::Buffer& param : function.params) {
     require(param->scope == Scope::Global, "a parameter is no tensor");
     require(names.insert(param->name).second, "two tensors have one name");
+  }
+  for (const auto& [storage, shape, strides] : function.strided) {
+    require(storage->shape.size() == 1 && shape.size() == strides.size() && fits(shape, kMaxTensorElements),
+            "a strided tensor has the wrong shape");
+    __int128 last = 0;
+    for (size_t axis = 0; axis < shape.size(); ++axis) last += __int128{shape[axis] - 1} * strides[axis];
+    require(std::ranges::all_of(strides, [](int64_t stride) { return stride >= 0; }) &&
+                last < as_int(storage->shape[0]).value_or(0),
+            "a strided tensor reaches outside its storage");
   }
 }
 

@@ -6,6 +6,11 @@ Region whole(const ir::Buffer& buffer, const Span& span) {
   return {buffer, std::vector(buffer->shape.size(), ir::index_constant(0, span)), ir::static_shape(buffer), span};
 }
 
+bool is_collective(const ir::Stmt& stmt) {
+  return stmt.as<Copy>() || stmt.as<Fill>() || stmt.as<Gemm>() || stmt.as<Reduce>() || stmt.as<Scan>() ||
+         stmt.as<Parallel>();
+}
+
 bool is_whole(const Region& region) {
   for (size_t axis = 0; axis < region.extents.size(); ++axis) {
     if (!is_int(region.starts[axis], 0) || !is_int(region.buffer->shape[axis], region.extents[axis])) return false;

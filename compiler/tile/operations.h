@@ -87,6 +87,38 @@ struct Gemm {
   }
 };
 
+/// Combines the elements along an axis, in any order, after casting them to the destination's type. Both buffers are
+/// shared or fragments. The destination has the source's shape with that axis left out or 1 long, or else the shape
+/// (1).
+struct Reduce {
+  static constexpr std::string_view kind = "tile.Reduce";
+  ir::Buffer source;
+  ir::Buffer destination;
+  int axis = 0;
+  ir::Op op = ir::Op::Add;     ///< Add, Min or Max; on integers and bools also BitAnd, BitOr or BitXor.
+  bool of_magnitudes = false;  ///< Whether the elements' signs are dropped first.
+  bool clear = true;           ///< Else what the destination holds is combined too.
+
+  static void parts(auto& self, auto& each) {
+    each(self.source);
+    each(self.destination);
+  }
+};
+
+/// Replaces each element by the sum or the maximum of all up to it along an axis. The buffer is shared or a fragment.
+struct Scan {
+  static constexpr std::string_view kind = "tile.Scan";
+  ir::Buffer buffer;
+  int axis = 0;
+  ir::Op op = ir::Op::Add;
+  bool reverse = false;  ///< Whether it runs from the last element.
+
+  static void parts(auto& self, auto& each) { each(self.buffer); }
+};
+
+/// Whether the threads of a block do it together: a tile operation or a Parallel loop.
+bool is_collective(const ir::Stmt& stmt);
+
 /// A loop nest from 0 whose iterations are independent, and are divided among the threads. The variables are int32
 /// and the extents 1 or more. The body holds no tile operation and no other Parallel, and no Jump leaves it.
 struct Parallel {

@@ -6,6 +6,7 @@
 #include "compiler/ir/printer.h"
 #include "compiler/tile/alignment.h"
 #include "compiler/tile/block.h"
+#include "compiler/tile/reduction.h"
 
 namespace tw::tile {
 namespace {
@@ -33,6 +34,13 @@ class Printer : public ir::Printer {
       line(fmt::format("fill({}, {})", region(fill->destination), text(fill->value)));
     } else if (const auto* gemm = stmt.as<Gemm>()) {
       print_gemm(*gemm);
+    } else if (const auto* reduce = stmt.as<Reduce>()) {
+      line(fmt::format("reduce({}, {}, {}{}, axis={}{})", name(reduce->source), name(reduce->destination),
+                       reduce->of_magnitudes ? "abs" : "", name_of(reduce->op), reduce->axis,
+                       reduce->clear ? "" : ", keep"));
+    } else if (const auto* scan = stmt.as<Scan>()) {
+      line(fmt::format("scan({}, {}, axis={}{})", name(scan->buffer), name_of(scan->op), scan->axis,
+                       scan->reverse ? ", reverse" : ""));
     } else if (const auto* parallel = stmt.as<Parallel>()) {
       names.open_scope();
       for (const ir::Expr& var : parallel->vars) declare(var);

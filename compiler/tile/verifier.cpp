@@ -5,6 +5,7 @@
 
 #include "compiler/ir/traverse.h"
 #include "compiler/tile/alignment.h"
+#include "compiler/tile/reduction.h"
 
 namespace tw::tile {
 namespace {
@@ -58,6 +59,16 @@ void Verifier::check_gemm(const Gemm& gemm) {
   require(gemm.c.buffer != gemm.a.buffer && gemm.c.buffer != gemm.b.buffer, "a gemm's accumulator is an operand", name);
 }
 
+void Verifier::check_combination(const ir::Buffer& source, const ir::Buffer& result, int axis, ir::Op op) {
+  const auto is_tile = [](const ir::Buffer& buffer) {
+    return buffer->scope == ir::Scope::Shared || buffer->scope == ir::Scope::Fragment;
+  };
+  require(is_tile(source) && is_tile(result), "an operand has the wrong scope", result->name);
+  require(axis >= 0 && axis < std::ssize(source->shape), "no such axis", source->name);
+  const bool is_arithmetic = op == ir::Op::Add || op == ir::Op::Min || op == ir::Op::Max;
+  require(is_arithmetic || (!name_of(op).empty() && !result->type.is_float()), "wrong operation", result->name);
+}
+
 void Verifier::check_parallel(const Parallel& parallel) {
   require(!parallel.vars.empty() && parallel.vars.size() == parallel.extents.size(), "wrong rank", Parallel::kind);
   require(std::ranges::all_of(parallel.vars, [](const ir::Expr& var) { return var->type == ir::kInt32; }), "wrong type",
@@ -65,8 +76,7 @@ void Verifier::check_parallel(const Parallel& parallel) {
   require(std::ranges::all_of(parallel.extents, is_positive), "empty loop", Parallel::kind);
   require(!jumps_out(parallel.body), "a break or continue leaves", Parallel::kind);
   for_each_stmt(parallel.body, [&](const ir::Stmt& stmt) {
-    const bool is_collective = stmt.as<Parallel>() || stmt.as<Copy>() || stmt.as<Fill>() || stmt.as<Gemm>();
-    if (is_collective || stmt.as<Pipelined>()) {
+    if (is_collective(stmt) || stmt.as<Pipelined>()) {
       move_to(stmt.span());
       require(false, "this cannot stand inside a parallel loop", stmt.kind());
     }
@@ -97,6 +107,14 @@ void Verifier::check(const ir::Stmt& stmt) {
     require(fill->value->type == fill->destination.type(), "wrong type", fill->destination.buffer->name);
   } else if (const auto* gemm = stmt.as<Gemm>()) {
     check_gemm(*gemm);
+  } else if (const auto* reduce = stmt.as<Reduce>()) {
+    check_combination(reduce->source, reduce->destination, reduce->axis, reduce->op);
+    require(reduce->source != reduce->destination &&
+                is_reduced_shape(static_shape(reduce->source), reduce->axis, static_shape(reduce->destination)),
+            "the shapes of a reduction do not match", reduce->destination->name);
+  } else if (const auto* scan = stmt.as<Scan>()) {
+    check_combination(scan->buffer, scan->buffer, scan->axis, scan->op);
+    require(scan->op == ir::Op::Add || scan->op == ir::Op::Max, "wrong operation", scan->buffer->name);
   } else if (const auto* parallel = stmt.as<Parallel>()) {
     check_parallel(*parallel);
   } else if (const auto* loop = stmt.as<Pipelined>()) {

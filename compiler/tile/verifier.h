@@ -14,6 +14,7 @@ class Verifier : public ir::Verifier {
   void check_region(const Region& region);
   void check_copy(const Copy& copy);
   void check_gemm(const Gemm& gemm);
+  void check_combination(const ir::Buffer& source, const ir::Buffer& result, int axis, ir::Op op);
   void check_parallel(const Parallel& parallel);
   void check_block(const BlockRealize& realize);
 };

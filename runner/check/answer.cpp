@@ -23,7 +23,8 @@ using tensors::TensorView;
 bool has_float32_gemm(const ir::Function& function) {
   bool found = false;
   ir::for_each_stmt(function.body, [&](const ir::Stmt& stmt) {
-    if (const auto* gemm = stmt.as<tile::Gemm>()) found = found || gemm->a.buffer->type == ir::kFloat32;
+    if (const auto* gemm = stmt.as<tile::Gemm>())
+      found = found || gemm->a.type() == ir::kFloat32 || gemm->a.type().is_float8();
   });
   return found;
 }

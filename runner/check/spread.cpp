@@ -16,7 +16,10 @@ double coarsened(double value) {
 }
 
 /// Errors this small come from underflow.
-double underflow_error(ir::Type type) { return type == ir::kFloat16 ? 0x1p-23 : type.bits < 64 ? 0x1p-126 : 0x1p-1022; }
+double underflow_error(ir::Type type) {
+  if (type.is_float8()) return type == ir::kFloat8E4M3 ? 0x1p-9 : 0x1p-16;
+  return type == ir::kFloat16 ? 0x1p-23 : type.bits < 64 ? 0x1p-126 : 0x1p-1022;
+}
 
 }  // namespace
 

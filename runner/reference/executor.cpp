@@ -9,6 +9,7 @@
 
 #include "compiler/source/error.h"
 #include "runner/reference/copy.h"
+#include "runner/reference/reduce.h"
 
 namespace tw::reference {
 
@@ -39,6 +40,11 @@ Flow Executor::run(const Step& step) {
     case Kind::Let: machine_.variable(step.slot) = machine_.value(step.value); break;
     case Kind::Allocate: machine_.allocate(step.slot); break;
     case Kind::Store: {
+      if (step.value.special == Special::Reinterpret) {
+        const uint64_t bits = machine_.bits(step.value);
+        if (const auto index = machine_.locate(step.place)) machine_.store_bits(step.place.slot, *index, bits);
+        break;
+      }
       const Value value = machine_.value(step.value);
       if (const auto index = machine_.locate(step.place)) machine_.store(step.place.slot, *index, value);
       break;
@@ -52,6 +58,8 @@ Flow Executor::run(const Step& step) {
     case Kind::Copy: run_copy(machine_, step); break;
     case Kind::Fill: run_fill(machine_, step); break;
     case Kind::Gemm: gemm_.run(machine_, step); break;
+    case Kind::Reduce:
+    case Kind::Scan: run_reduce_or_scan(machine_, step); break;
     case Kind::Trap: machine_.trap(step); break;
     case Kind::Print: machine_.print(step); break;
   }

@@ -79,8 +79,10 @@ class Counter {
       case Kind::Parallel: parallel(step); break;
       case Kind::Copy: copy(step.boxes[0], step.boxes[1]); break;
       case Kind::Fill:
-        known_buffers_[step.boxes[0].buffer] = false;
-        padding_.forget(step.boxes[0].buffer, bounds(step.boxes[0]));
+      case Kind::Reduce:
+      case Kind::Scan:
+        known_buffers_[step.boxes.back().buffer] = false;
+        padding_.forget(step.boxes.back().buffer, bounds(step.boxes.back()));
         break;
       case Kind::Gemm: gemm(step); break;
       case Kind::Trap:

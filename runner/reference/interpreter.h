@@ -22,7 +22,7 @@ struct Limits {
 /// Makes a run err at random by as much as a right candidate may, to learn what that does to the outputs.
 struct Jitter {
   uint64_t seed = 0;
-  bool tf32 = false;         ///< Float32 operands of a gemm keep only 10 fraction bits.
+  bool tf32 = false;         ///< Float32 operands of a gemm keep only 10 fraction bits, and float8 sums 13.
   bool input_casts = false;  ///< Also in narrowing an input, which all devices do alike but a user's formula may skip.
 };
 

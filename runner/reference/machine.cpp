@@ -7,6 +7,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include <bit>
+#include <cstring>
 #include "compiler/ir/integer.h"
 #include "compiler/source/error.h"
 #include "runner/tensors/elements.h"
@@ -202,6 +204,41 @@ void Machine::store(int buffer, int64_t index, Value value) {
   tensors::encode(type, &value.integer, 1, place);
 }
 
+uint64_t Machine::bits(const Term& term) {
+  if (term.special == Special::Reinterpret) return bits(term.args[0]);
+  if (term.op == Op::Select) return bits(term.args[integer(term.args[0]) != 0 ? 1 : 2]);
+  uint64_t word = 0;
+  auto* const bytes = reinterpret_cast<std::byte*>(&word);
+  if (term.op == Op::Load) {
+    if (const auto index = locate(term)) std::copy_n(address(term.slot, *index), term.type.bytes(), bytes);
+  } else if (const Value number = value(term); term.type.is_float()) {
+    tensors::encode(term.type, &number.real, 1, bytes);
+  } else {
+    tensors::encode(term.type, &number.integer, 1, bytes);
+  }
+  return word;
+}
+
+void Machine::store_bits(int buffer, int64_t index, uint64_t bits) {
+  std::memcpy(address_to_write(buffer, index, 1), &bits, storage_[buffer].type.bytes());
+}
+
+Value Machine::special(const Term& term) {
+  const Term& first = term.args[0];
+  if (term.special == Special::Atomic) {
+    const auto index = locate(first);
+    const Value old = value(first);
+    if (index) store(first.slot, *index, value(term.args[1]));
+    return old;
+  }
+  const uint64_t word = bits(first);
+  if (term.special == Special::PopCount) return {std::popcount(word)};
+  if (term.special == Special::LeadingZeros) return {std::countl_zero(word) - (64 - first.type.bits)};
+  Value result{wrapped(term.type, word)};
+  if (term.type.is_float()) tensors::decode(term.type, reinterpret_cast<const std::byte*>(&word), 1, &result.real);
+  return result;
+}
+
 int64_t Machine::compare(const Term& term) {
   const Value a = value(term.args[0]);
   const Value b = value(term.args[1]);
@@ -231,6 +268,7 @@ int64_t Machine::compute_integer(const Term& term) {
     case Op::Ne:
     case Op::Lt:
     case Op::Le: return compare(term);
+    case Op::Call: return special(term).integer;
     case Op::Select: return integer(args[integer(args[0]) != 0 ? 1 : 2]);
     default: {
       const int64_t first = integer(args.at(0));
@@ -260,6 +298,7 @@ double Machine::real(const Term& term) {
     case Op::Neg: return -real(args[0]);
     case Op::Select: return real(args[integer(args[0]) != 0 ? 1 : 2]);
     case Op::Call: {
+      if (term.special != Special::None) return special(term).real;
       const double first = real(args[0]);
       if (term.is_step_function) return term.function(rounding_.before_step(first, term.origin), 0);
       const double second = args.size() > 1 ? real(args[1]) : 0;

@@ -70,6 +70,9 @@ class Machine {
   /// The row-major index of the element that a load names. Nothing if it is outside a tensor; Error if outside a tile.
   std::optional<int64_t> locate(const Term& load);
   void store(int buffer, int64_t index, Value value);
+  /// The bits of a term's value. Those of a NaN that is only moved or reinterpreted stay as they are.
+  uint64_t bits(const Term& term);
+  void store_bits(int buffer, int64_t index, uint64_t bits);
 
   std::byte* address(int buffer, int64_t index) const {
     const Storage& storage = storage_[buffer];
@@ -81,6 +84,7 @@ class Machine {
  private:
   int64_t compute_integer(const Term& term);
   int64_t compare(const Term& term);
+  Value special(const Term& term);
   double cast_to_real(const Term& term);
   [[noreturn]] void fail_outside(const Term& load);
   void look_at_clock(const Span& span);

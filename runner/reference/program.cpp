@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "compiler/ir/calls.h"
 #include "compiler/ir/math.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/source/error.h"
@@ -108,7 +109,18 @@ class Resolver {
     return grid;
   }
 
+  Term atomic(const ir::Expr& call) {
+    const ir::Expr old = load(call->args[0]->buffer, call->args[0]->args, call->span);
+    return {.op = Op::Call,
+            .type = call->type,
+            .origin = Origin::Computed,
+            .special = Special::Atomic,
+            .args = {term(old), term(atomic_result(call, old))},
+            .span = call->span};
+  }
+
   Term term(const ir::Expr& expr) {
+    if (is_atomic(expr)) return atomic(expr);
     if (expr->type.is_vector() || expr->op == Op::Address || expr->op == Op::Extract) refuse("a vector or an address");
     Term result{.op = expr->op, .type = expr->type, .integer = expr->int_value, .real = expr->float_value};
     result.span = expr->span;
@@ -123,6 +135,10 @@ class Resolver {
     } else if (expr->op == Op::Load) {
       result.slot = buffers_.at(expr->buffer);
       result.origin = program_.buffers[result.slot].origin;
+    } else if (is_call(expr, ir::kReinterpret)) {
+      result.special = Special::Reinterpret;
+    } else if (is_call(expr, ir::kPopCount) || is_call(expr, ir::kLeadingZeros)) {
+      result.special = is_call(expr, ir::kPopCount) ? Special::PopCount : Special::LeadingZeros;
     } else if (expr->op == Op::Call) {
       const auto* math =
           std::find_if(kMath.begin(), kMath.end(), [&](const MathCode& code) { return code.name == expr->name; });
@@ -225,6 +241,17 @@ class Resolver {
               .boxes = {box(gemm->a), box(gemm->b), box(gemm->c)},
               .transpose_a = gemm->transpose_a,
               .transpose_b = gemm->transpose_b};
+    }
+    if (const auto* reduce = stmt.as<tile::Reduce>()) {
+      return {
+          .kind = Kind::Reduce,
+          .boxes = {box(tile::whole(reduce->source, stmt.span())), box(tile::whole(reduce->destination, stmt.span()))},
+          .combination = {reduce->op, reduce->axis, reduce->of_magnitudes, !reduce->clear}};
+    }
+    if (const auto* scan = stmt.as<tile::Scan>()) {
+      return {.kind = Kind::Scan,
+              .boxes = {box(tile::whole(scan->buffer, stmt.span()))},
+              .combination = {.op = scan->op, .axis = scan->axis, .reverse = scan->reverse}};
     }
     refuse(fmt::format("a {}", stmt.kind()));
   }

@@ -14,10 +14,14 @@ enum class Origin : uint8_t {
   Computed,  ///< Anything else.
 };
 
+/// Which call of compiler/ir/calls.h a term is. An atomic's operands are its place, as a load, and the new value.
+enum class Special : uint8_t { None, Reinterpret, PopCount, LeadingZeros, Atomic };
+
 struct Term {
   ir::Op op = ir::Op::Int;
   ir::Type type;
   Origin origin = Origin::Indices;
+  Special special = Special::None;
   bool is_step_function = false;  ///< A call of floor or its like.
   int slot = 0;                   ///< Of a variable, or of a load's buffer.
   int64_t integer = 0;
@@ -31,6 +35,15 @@ struct Box {
   int buffer = 0;
   std::vector<Term> starts;
   std::vector<int64_t> extents;
+};
+
+/// How a reduction or a scan combines elements.
+struct Combination {
+  ir::Op op = ir::Op::Add;
+  int axis = 0;
+  bool of_magnitudes = false;
+  bool keeps = false;  ///< What the destination holds is combined too.
+  bool reverse = false;
 };
 
 struct Step;
@@ -52,6 +65,8 @@ struct Step {
     Gemm,      ///< The boxes are a, b and c; `value` says whether to clear c.
     Trap,      ///< Number `slot` of the program's.
     Print,     ///< Line `slot` of the program's.
+    Reduce,    ///< From the first of `boxes` to the second, as `combination` says.
+    Scan,      ///< The one box, likewise.
   };
 
   Kind kind = Kind::Let;
@@ -65,6 +80,7 @@ struct Step {
   std::vector<Box> boxes;
   bool transpose_a = false;
   bool transpose_b = false;
+  Combination combination;
   int64_t work = 0;  ///< Of evaluating its own terms once.
   Span span;
 };

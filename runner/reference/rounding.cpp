@@ -46,10 +46,18 @@ double Rounding::after_gemm(ir::Type operand_type, ir::Type sum_type, int64_t de
   if (sum_type == ir::kFloat32 && (operand_type.is_narrow_float() || uses_tf32(operand_type))) {
     sum -= sum * roundoff * static_cast<double>(depth) / 4;
   }
+  // Those for float8 align each group of 32 products and the sum so far to the largest, and keep only 13 bits of each.
+  if (operand_type.is_float8() && jitter_ && jitter_->tf32) {
+    sum -= sum * 0x1p-13 * static_cast<double>(depth) / 32;
+    sum += scale * 0x1p-13 * std::sqrt(static_cast<double>(depth)) * random_.symmetric();
+  }
   // No device rounds a 16-bit sum more often than once for each 8 products, or once for each gemm.
-  const double roundings =
-      sum_type.is_narrow_float() ? std::ceil(static_cast<double>(depth) / 8) : static_cast<double>(depth);
-  return sum + scale * roundoff * std::sqrt(roundings) * random_.symmetric();
+  return after_sum(sum_type, sum_type.is_narrow_float() ? (depth + 7) / 8 : depth, sum, scale);
+}
+
+double Rounding::after_sum(ir::Type type, int64_t roundings, double sum, double scale) {
+  if (!std::isfinite(sum) || !std::isfinite(scale)) return sum;
+  return sum + scale * tensors::unit_roundoff(type) * std::sqrt(static_cast<double>(roundings)) * random_.symmetric();
 }
 
 }  // namespace tw::reference

@@ -34,6 +34,9 @@ class Rounding {
   /// What adding `depth` products one by one, in any order, may make of a sum. Partial sums were as large as `scale`.
   double after_gemm(ir::Type operand_type, ir::Type sum_type, int64_t depth, double sum, double scale);
 
+  /// What that many roundings to `type` may make of a sum whose partial sums were as large as `scale`.
+  double after_sum(ir::Type type, int64_t roundings, double sum, double scale);
+
  private:
   double round_within(double roundoffs, ir::Type type, double value, Origin origin);
   bool uses_tf32(ir::Type type) const { return jitter_ && jitter_->tf32 && type == ir::kFloat32; }

@@ -73,6 +73,21 @@ struct BFloat16 {
   static uint16_t store(double value) { return round_to_16_bits<7, 127>(value); }
 };
 
+template <ir::Type::Code kCode>
+struct Float8 {
+  using Stored = uint8_t;
+
+  static float load(uint8_t stored) {
+    static const std::array<float, 256> values = [] {
+      std::array<float, 256> all{};
+      for (int bits = 0; bits < 256; ++bits) all[bits] = static_cast<float>(ir::decode_narrow_float({kCode, 8}, bits));
+      return all;
+    }();
+    return values[stored];
+  }
+  static uint8_t store(double value) { return ir::encode_narrow_float({kCode, 8}, value); }
+};
+
 template <class Signed>
 void with_integer_format(ir::Type type, const auto& action) {
   if (type.code == ir::Type::Code::Int) return action(Native<Signed>{});
@@ -92,6 +107,8 @@ void with_format(ir::Type type, const auto& action) {
   if (type == ir::kFloat32) return action(Native<float>{});
   if (type == ir::kFloat16) return action(Float16{});
   if (type == ir::kBFloat16) return action(BFloat16{});
+  if (type == ir::kFloat8E4M3) return action(Float8<ir::Type::Code::E4M3>{});
+  if (type == ir::kFloat8E5M2) return action(Float8<ir::Type::Code::E5M2>{});
   if (type == ir::kFloat64) return action(Native<double>{});
   with_integer_format(type, action);
 }
@@ -158,6 +175,7 @@ int64_t truncate_to_integer(double value) {
 }
 
 double unit_roundoff(ir::Type type) {
+  if (type.is_float8()) return type == ir::kFloat8E4M3 ? 0x1p-4 : 0x1p-3;
   if (type == ir::kBFloat16) return 0x1p-8;
   return type.bits == 16 ? 0x1p-11 : type.bits == 32 ? 0x1p-24 : 0x1p-53;
 }

@@ -15,6 +15,8 @@ static_assert(std::endian::native == std::endian::little, "an element is taken t
 
 /// Eight bytes of poisoned elements.
 uint64_t poison_word(ir::Type type) {
+  // Casts make the NaN 0x7F.
+  if (type.is_float8()) return 0xFFFF'FFFF'FFFF'FFFF;
   if (type == ir::kFloat16) return 0x7DA5'7DA5'7DA5'7DA5;
   if (type == ir::kBFloat16) return 0x7FA5'7FA5'7FA5'7FA5;
   if (type == ir::kFloat32) return 0x7FA5A5A5'7FA5A5A5;

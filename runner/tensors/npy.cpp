@@ -85,6 +85,9 @@ NpyHeader read_header(File& file) {
   return *header;
 }
 
+/// The type itself, or float32 for the floats that NumPy lacks.
+ir::Type numpy_type(ir::Type type) { return type == ir::kBFloat16 || type.is_float8() ? ir::kFloat32 : type; }
+
 /// The type that the file's elements are to be taken as. Fails unless the file suits the tensor.
 ir::Type stored_type(const File& file, const NpyHeader& header, const TensorSpec& spec) {
   const std::string wanted = fmt::format("'{}' is {}", spec.name, type_and_shape(spec));
@@ -93,11 +96,9 @@ ir::Type stored_type(const File& file, const NpyHeader& header, const TensorSpec
   const std::string conflict =
       fmt::format("the file holds {}, but {}", type_and_shape({"", *type, header.shape}), wanted);
   if (header.shape != spec.shape) file.fail("wrong shape: " + conflict);
-  if (spec.type == ir::kBFloat16 && type->is_integer() && type->bits == 16) return ir::kBFloat16;
+  if (numpy_type(spec.type) != spec.type && type->is_integer() && type->bits == spec.type.bits) return spec.type;
   if (type->is_float() != spec.type.is_float()) {
-    file.fail(
-        "wrong type: " + conflict,
-        fmt::format("save the array as {}", ir::to_string(spec.type == ir::kBFloat16 ? ir::kFloat32 : spec.type)));
+    file.fail("wrong type: " + conflict, fmt::format("save the array as {}", ir::to_string(numpy_type(spec.type))));
   }
   return *type;
 }
@@ -165,7 +166,7 @@ void read_npy(const std::string& path, const TensorView& tensor) {
 }
 
 void write_npy(const std::string& path, const TensorView& tensor) {
-  const ir::Type type = tensor.spec.type == ir::kBFloat16 ? ir::kFloat32 : tensor.spec.type;
+  const ir::Type type = numpy_type(tensor.spec.type);
   // Version 1.0: the magic, two bytes of version and two of length, then text up to a multiple of 64 bytes.
   constexpr int64_t kPrefix = kMagic.size() + 4;
   std::string text = to_string(NpyHeader{.descr = descr_of(type), .shape = tensor.spec.shape});
