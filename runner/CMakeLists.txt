@@ -6,6 +6,8 @@ tilewright_cuda_sources(tilewright_toolchain runner/toolchain/cuda)
 target_compile_definitions(tilewright_toolchain PRIVATE TILEWRIGHT_CUDA_ROOT="${TILEWRIGHT_CUDA_ROOT}")
 
 tilewright_library(tensors runner/tensors USES tilewright_tile)
+# Described inputs are the same on machines with and without fused multiply-add.
+set_source_files_properties(tensors/description.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 tilewright_library(reference runner/reference USES tilewright_tensors)
 tilewright_library(check runner/check USES tilewright_reference)
 tilewright_library(emulator runner/emulator RECURSE PRIVATE fmt::fmt)

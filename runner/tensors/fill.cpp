@@ -32,9 +32,13 @@ double draw(ir::Type type, Random& random) {
 
 }  // namespace
 
+Random random_for(const std::string& name, uint64_t seed) {
+  for (const unsigned char letter : name) seed = scramble(seed) + letter;
+  return Random(seed);
+}
+
 void fill_random(const TensorView& tensor, uint64_t seed) {
-  for (const unsigned char letter : tensor.spec.name) seed = scramble(seed) + letter;
-  Random random(seed);
+  Random random = random_for(tensor.spec.name, seed);
   const ir::Type type = tensor.spec.type;
   const int64_t count = tensor.spec.element_count();
   constexpr int64_t kChunk = 512;

@@ -1,8 +1,12 @@
 #pragma once
 
+#include "runner/tensors/random.h"
 #include "runner/tensors/tensor.h"
 
 namespace tw::tensors {
+
+/// The source of a named tensor's random values.
+Random random_for(const std::string& name, uint64_t seed);
 
 /// Floats uniform from -1 to 1, signed integers from -3 to 3, unsigned ones from 0 to 6, fair bools.
 /// The values depend only on `seed` and the tensor's name and type, on every machine.
