@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/source/error.h"
 #include "runner/sampling.h"
 #include "runner/session.h"
 
@@ -21,7 +22,8 @@ double default_timeout(const Device& device, const Problem& problem) {
 }
 
 /// A config may change the kernel's own tensors, and then has neither inputs nor an answer here.
-std::optional<std::string> find_other_tensor(const Program& program, const Problem& problem) {
+std::optional<std::string> find_other_tensor(const Program& program, const Problem& problem,
+                                             const std::set<std::string>& scratch) {
   if (program.params.size() != problem.params.size()) {
     return fmt::format("this config has {} tensors, and the answer's has {}", program.params.size(),
                        problem.params.size());
@@ -29,6 +31,7 @@ std::optional<std::string> find_other_tensor(const Program& program, const Probl
   for (size_t index = 0; index < program.params.size(); ++index) {
     const auto& [spec, role] = program.params[index];
     const auto& [known, known_role] = problem.params[index];
+    if (scratch.contains(known.name)) continue;
     if (spec.type != known.type || spec.shape != known.shape) {
       return fmt::format("{} is {} in this config, and {} in the answer's", spec.name, tensors::type_and_shape(spec),
                          tensors::type_and_shape(known));
@@ -37,27 +40,70 @@ std::optional<std::string> find_other_tensor(const Program& program, const Probl
       return fmt::format("this config writes {}, which the answer's only reads", spec.name);
     }
   }
+  const auto is_scratch = [&](const check::AnswerTensor& output) {
+    return scratch.contains(output.values.spec().name);
+  };
+  if (!problem.answer.outputs.empty() && std::ranges::all_of(problem.answer.outputs, is_scratch)) {
+    return "this config has no output to compare with the answer";
+  }
   return std::nullopt;
 }
 
 }  // namespace
 
 Bench::Bench(const Device& device, const Problem& problem, std::optional<double> timeout_seconds)
-    : problem_(problem),
+    : device_(device),
+      problem_(problem),
       timeout_seconds_(timeout_seconds.value_or(default_timeout(device, problem))),
-      session_(device.start(*problem.memory)) {
-  std::map<size_t, tensors::TensorView> answer;
-  for (const check::AnswerTensor& output : problem.answer.outputs) answer[output.param] = output.values.view();
-  session_->allow_sampling(answer);
-}
+      session_(device.start(*problem.memory)) {}
 
 Bench::~Bench() = default;
 
-Outcome Bench::check(const Program& program) {
-  if (const auto other = find_other_tensor(program, problem_)) return {.status = Status::Wrong, .message = *other};
-  Outcome outcome = session_->run(program, timeout_seconds_);
+void Bench::use_tensors(const std::vector<tensors::Parameter>& params) {
+  if (session_ && params == (own_tensors_ ? own_tensors_->params() : problem_.params)) return;
+  session_.reset();  // First, so that a GPU never holds two sets of tensors.
+  own_tensors_ = nullptr;
+  if (params != problem_.params) own_tensors_ = std::make_unique<SharedTensors>(params);
+  for (size_t param = 0; own_tensors_ && param < params.size(); ++param) {
+    if (params[param].spec == problem_.params[param].spec) {
+      tensors::copy_contents(problem_.initial[param], own_tensors_->view(param));
+    } else {
+      fill_scratch(own_tensors_->view(param), params[param].role, problem_.options);
+    }
+  }
+  session_ = device_.start(own_tensors_ ? *own_tensors_ : *problem_.memory);
+}
+
+Outcome Bench::run(const Program& program, const std::set<std::string>& scratch) {
+  std::map<size_t, tensors::TensorView> answer;
+  for (const check::AnswerTensor& output : problem_.answer.outputs) answer[output.param] = output.values.view();
+  std::vector<tensors::Parameter> params = problem_.params;
+  std::vector<size_t> written_scratch;
+  for (size_t param = 0; param < params.size(); ++param) {
+    if (!scratch.contains(params[param].spec.name)) continue;
+    params[param] = program.params[param];
+    answer.erase(param);
+    if (params[param].role != tensors::Role::Input) written_scratch.push_back(param);
+  }
+  try {
+    use_tensors(params);
+    session_->allow_sampling(answer);
+    session_->allow_sampling_of_scratch(written_scratch);
+    return session_->run(program, timeout_seconds_);
+  } catch (const Error& error) {
+    if (params == problem_.params) throw;
+    // One config's scratch may be too large for a machine that suits the others.
+    return {.status = Status::Crashed, .message = "with this config's scratch tensors, " + error.cause()};
+  }
+}
+
+Outcome Bench::check(const Program& program, const std::set<std::string>& scratch) {
+  if (const auto other = find_other_tensor(program, problem_, scratch))
+    return {.status = Status::Wrong, .message = *other};
+  Outcome outcome = run(program, scratch);
   if (!outcome.ok()) return outcome;
   for (const check::AnswerTensor& expected : problem_.answer.outputs) {
+    if (scratch.contains(expected.values.spec().name)) continue;
     const std::optional<check::Mismatch> mismatch = check::compare(
         session_->results().view(expected.param), expected.values.view(), expected.tolerance_for(program.uses_tf32));
     if (mismatch) return {.status = Status::Wrong, .message = mismatch->message, .mismatch = mismatch};
@@ -65,8 +111,8 @@ Outcome Bench::check(const Program& program) {
   return outcome;
 }
 
-Outcome Bench::measure(const Program& program, std::optional<double> best_us) {
-  Outcome outcome = check(program);
+Outcome Bench::measure(const Program& program, std::optional<double> best_us, const std::set<std::string>& scratch) {
+  Outcome outcome = check(program, scratch);
   if (!outcome.ok()) return outcome;
   return collect_samples([this](int count) { return session_->time(count, timeout_seconds_); }, best_us);
 }

@@ -2,6 +2,8 @@
 
 #include <memory>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "runner/device.h"
@@ -11,7 +13,7 @@
 namespace tw::runner {
 
 /// Checks and times the candidates of one problem on one device, one at a time. They run in a worker process, which
-/// is kept between candidates and replaced after a crash or a hang. The problem must outlive the bench.
+/// is kept between candidates and replaced after a crash or a hang. The device and the problem must outlive it.
 ///
 /// `check` and `measure` throw Interrupted, and Error if the machine is at fault (no memory, no worker, no CUPTI).
 class Bench {
@@ -20,16 +22,23 @@ class Bench {
   Bench(const Device& device, const Problem& problem, std::optional<double> timeout_seconds = {});
   ~Bench();
 
-  /// Runs the program once and compares every output with the answer.
-  Outcome check(const Program& program);
+  /// Runs the program once and compares every output with the answer, but for the tensors named in `scratch`. It may
+  /// have those in shapes of its own, which takes a copy of the inputs and another worker.
+  Outcome check(const Program& program, const std::set<std::string>& scratch = {});
 
   /// Checks the program and, if it is right, times it. A clear loser to `best_us` gets only a few samples.
   /// A CPU's times mean little unless the caller keeps its other threads idle meanwhile.
-  Outcome measure(const Program& program, std::optional<double> best_us = {});
+  Outcome measure(const Program& program, std::optional<double> best_us = {},
+                  const std::set<std::string>& scratch = {});
 
  private:
+  Outcome run(const Program& program, const std::set<std::string>& scratch);
+  void use_tensors(const std::vector<tensors::Parameter>& params);
+
+  const Device& device_;
   const Problem& problem_;
   double timeout_seconds_;
+  std::unique_ptr<SharedTensors> own_tensors_;  ///< Those of `session_`, where they are not the problem's.
   std::unique_ptr<Session> session_;
 };
 

@@ -45,7 +45,7 @@ struct Program {
   launch::Recipe recipe;
   std::vector<tensors::Parameter> params;
   bool uses_tf32 = false;
-  ir::Module traced;                         ///< Only for the reference device, which runs this and has no binary.
+  ir::Module traced;                         ///< Only for the emulator, and the reference, which has no binary.
   std::vector<std::vector<size_t>> written;  ///< Only for the emulator: the params that each step writes.
 };
 

@@ -95,7 +95,7 @@ class SampledTensor {
 }  // namespace
 
 Outcome emulate(const Program& program, const std::vector<TensorView>& tensors, const emulator::Options& options,
-                const std::map<size_t, TensorView>& answer) {
+                const std::map<size_t, TensorView>& answer, const std::vector<size_t>& scratch) {
   uint32_t failed_assert = 0;
   std::vector<emulator::Allocation> memory = {
       {"the record of asserts", std::as_writable_bytes(std::span(&failed_assert, 1))}};
@@ -110,12 +110,13 @@ Outcome emulate(const Program& program, const std::vector<TensorView>& tensors, 
     const std::span<std::byte> record = module.variable("tw_assert_record");
     if (!record.empty()) std::ranges::copy(bytes_of(&failed_assert), record.begin());
 
+    bool scratch_is_sampled = false;
     for (size_t number = 0; number < program.recipe.steps.size(); ++number) {
       const launch::Step& step = program.recipe.steps[number];
       if (step.blocks == 0) continue;
       emulator::Options own = options;
       std::vector<SampledTensor> sampled;
-      if (may_be_sampled(number, program, answer)) {
+      if (!scratch_is_sampled && may_be_sampled(number, program, answer)) {
         for (const size_t param : program.written[number]) sampled.emplace_back(tensors[param], answer.at(param));
       } else {
         own.budget.reset();
@@ -130,6 +131,7 @@ Outcome emulate(const Program& program, const std::vector<TensorView>& tensors, 
       outcome.skipped_blocks += skipped;
       if (skipped == 0) continue;
       for (const SampledTensor& tensor : sampled) tensor.complete();
+      scratch_is_sampled = std::ranges::find_first_of(scratch, program.written[number]) != scratch.end();
     }
   } catch (const emulator::Fault& fault) {
     if (failed_assert == 0)

@@ -8,8 +8,10 @@
 #include "compiler/ir/traverse.h"
 #include "compiler/source/error.h"
 #include "compiler/tile/effects.h"
+#include "runner/check/workspace.h"
 #include "runner/compiling_device.h"
 #include "runner/emulated_run.h"
+#include "runner/reference/interpreter.h"
 #include "runner/session.h"
 #include "runner/toolchain/child_process.h"
 
@@ -27,8 +29,15 @@ class EmulatorSession final : public Session {
       : initial_(initial), results_(initial.params()), options_(std::move(options)) {}
 
   void allow_sampling(const std::map<size_t, tensors::TensorView>& answer) override { answer_ = answer; }
+  void allow_sampling_of_scratch(const std::vector<size_t>& params) override { scratch_ = params; }
 
   Outcome run(const Program& program, double timeout_seconds) override {
+    std::map<size_t, tensors::TensorView> answer = answer_;
+    const std::optional<check::Workspace> interpreted = scratch_.empty() ? std::nullopt : interpret(program);
+    for (const size_t param : scratch_) {
+      if (interpreted) answer[param] = (*interpreted)[param];
+    }
+
     // The time is for each cluster, so that it stops a hang and not a large grid.
     toolchain::Deadline deadline = toolchain::deadline_in(timeout_seconds);
     const emulator::Options options{.seed = options_.seed,
@@ -41,7 +50,7 @@ class EmulatorSession final : public Session {
                                           if (toolchain::Deadline::clock::now() >= deadline) throw OutOfTime();
                                         }};
     try {
-      return emulate(program, results_.start_from(initial_), options, answer_);
+      return emulate(program, results_.start_from(initial_), options, answer, scratch_);
     } catch (const OutOfTime&) {
       return {.status = Status::Timeout,
               .message = fmt::format("the emulator did not finish a block in {:.0f} s", timeout_seconds)};
@@ -55,10 +64,27 @@ class EmulatorSession final : public Session {
   }
 
  private:
+  /// Nothing if the interpreter stops. The emulator then runs every block, and reports the fault in its own way.
+  std::optional<check::Workspace> interpret(const Program& program) const {
+    std::vector<size_t> written;
+    for (size_t param = 0; param < program.params.size(); ++param) {
+      if (program.params[param].role != tensors::Role::Input) written.push_back(param);
+    }
+    check::Workspace workspace(initial_.views(), written);
+    const reference::Limits limits{.poll = [this] { options_.interruption.throw_if_requested(); }};
+    try {
+      reference::Interpreter(whole_program(program.traced), workspace.views(), {.limits = limits}).run();
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+    return workspace;
+  }
+
   const SharedTensors& initial_;
   SharedTensors results_;
   DeviceOptions options_;
   std::map<size_t, tensors::TensorView> answer_;
+  std::vector<size_t> scratch_;
 };
 
 std::vector<std::vector<size_t>> written_by_each_launch(const ir::Function& function) {
@@ -90,6 +116,7 @@ class EmulatorDevice final : public Device {
   Program build(const CompiledKernel& kernel) const override {
     Program program = builder_->build(kernel);
     program.written = written_by_each_launch(whole_program(kernel.traced.module));
+    program.traced = kernel.traced.module;
     return program;
   }
 

@@ -16,6 +16,8 @@ class Session {
 
   /// Lets a slow device run only some blocks, and take the rest of these params from the answer, which must outlive it.
   virtual void allow_sampling(const std::map<size_t, tensors::TensorView>& /*answer*/) {}
+  /// Lets it do so too for these params, which have no answer: the rest comes from interpreting the program.
+  virtual void allow_sampling_of_scratch(const std::vector<size_t>& /*params*/) {}
 
   /// Runs a program once from the initial contents. It is Wrong only if it wrote where it must not.
   virtual Outcome run(const Program& program, double timeout_seconds) = 0;

@@ -95,6 +95,8 @@ class AnswerMaker {
   void check_options() const {
     check_bound("rtol", options_.rtol);
     check_bound("atol", options_.atol);
+    for (const auto& [name, rtol] : options_.output_rtol) check_bound("rtol", rtol);
+    for (const auto& [name, atol] : options_.output_atol) check_bound("atol", atol);
     std::vector<std::string> names;
     names.reserve(outputs_.size());
     for (const size_t param : outputs_) names.push_back(initial_[param].spec.name);
@@ -206,8 +208,12 @@ class AnswerMaker {
     sample.measure({.tf32 = true, .input_casts = input_casts}, largest, tf32_tolerances_);
   }
 
-  Tolerance overridden(const Tolerance& measured) const {
-    return {options_.rtol.value_or(measured.rtol), options_.atol.value_or(measured.atol)};
+  Tolerance overridden(const std::string& name, const Tolerance& measured) const {
+    const auto own_or = [&](const std::map<std::string, double>& by_output, double otherwise) {
+      return by_output.contains(name) ? by_output.at(name) : otherwise;
+    };
+    return {own_or(options_.output_rtol, options_.rtol.value_or(measured.rtol)),
+            own_or(options_.output_atol, options_.atol.value_or(measured.atol))};
   }
 
   Answer collect() {
@@ -215,11 +221,12 @@ class AnswerMaker {
                   .warnings = std::move(warnings_),
                   .proves_nothing = true};
     for (const size_t param : outputs_) {
-      if (answer.basis == Basis::ExpectedOutputs && !expected(param)) continue;
+      const std::string& name = initial_[param].spec.name;
+      if (options_.scratch.contains(name) || (answer.basis == Basis::ExpectedOutputs && !expected(param))) continue;
       tensors::Tensor values =
           expected(param) ? tensors::copy_of({initial_[param].spec, expected(param)->data}) : results_->take(param);
       answer.outputs.push_back(
-          {param, std::move(values), overridden(tolerances_[param]), overridden(tf32_tolerances_[param])});
+          {param, std::move(values), overridden(name, tolerances_[param]), overridden(name, tf32_tolerances_[param])});
       add_warnings(answer.outputs.back(), censuses_[param], answer.warnings);
       if (censuses_[param].largest > 0) answer.proves_nothing = false;
     }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,6 +54,11 @@ struct AnswerOptions {
   /// In the units of Interpreter::work.
   int64_t work_limit = 1'000'000'000;
   reference::Limits limits;
+  /// The user's own for single outputs, by name. They go over `rtol` and `atol`.
+  std::map<std::string, double> output_rtol;
+  std::map<std::string, double> output_atol;
+  /// Tensors to leave out of the answer.
+  std::set<std::string> scratch;
 };
 
 /// The answer to one problem. `function` is the kernel in the tile dialect under its default config, and `initial` its

@@ -62,6 +62,20 @@ TEST_CASE("On the stand-in sm_90a, the shipped GEMM matches the reference, with 
   CHECK((program.binary.ptx.find("multicast::cluster") != std::string::npos) == (cluster == 2));
 }
 
+TEST_CASE("On the stand-in GPU, a config is checked and timed with its own shape for a scratch tensor") {
+  const StandInGpu gpu("80");
+  const language::Kernel kernel("tests/tuner/kernels/ragged.py:split_sums");
+  language::Arguments arguments = {{"columns", {int64_t{64}}}};
+  const Problem problem = prepare_problem(kernel, arguments, gpu.info().target, {}, test::with_test_worker());
+  Bench bench(gpu, problem);
+  for (const int64_t splits : {4, 5, 2}) {
+    arguments["splits"] = {splits};
+    const Outcome outcome = bench.measure(gpu.build(gpu.generate(kernel, arguments)), {}, {"Partial"});
+    INFO(outcome.message);
+    CHECK(outcome.status == (12 % splits == 0 ? Status::Ok : Status::Wrong));
+  }
+}
+
 TEST_CASE("On the stand-in GPU, a failed assert reports its message and stack") {
   test::check_asserts(StandInGpu("80"), "none");
   test::check_asserts(StandInGpu("90"), "source");
