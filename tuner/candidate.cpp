@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <filesystem>
 
 #include "compiler/ir/inliner.h"
@@ -14,6 +13,7 @@
 #include "tuner/json.h"
 #include "tuner/pass_configs.h"
 #include "tuner/referee.h"
+#include "tuner/scratch.h"
 
 namespace tw::tuner {
 namespace {
@@ -32,14 +32,6 @@ void fail(Candidate& candidate, const Error& error, std::exception_ptr thrown) {
   candidate.error = std::move(thrown);
   candidate.trial.code.clear();
   candidate.trial.outcome = {.status = Status::CompileError, .reason = reason_of(error), .message = error.what()};
-}
-
-std::string signature(const std::vector<tensors::Parameter>& params) {
-  std::string text;
-  for (const tensors::Parameter& param : params) {
-    text += fmt::format("{}{}: {}", text.empty() ? "" : ", ", param.spec.name, type_and_shape(param.spec));
-  }
-  return text;
 }
 
 }  // namespace
@@ -88,16 +80,13 @@ std::string assert_reason(const Candidate& candidate, const std::string& report)
 
 void require_same_tensors(Candidate& candidate, const Reference& reference) {
   if (!candidate.compiled) return;
-  const ir::Function function = whole_program(candidate.compiled->traced.module);
-  const std::vector<tensors::Parameter> params = tensors::parameters_of(function);
-  if (std::ranges::equal(params, reference.params, {}, &tensors::Parameter::spec, &tensors::Parameter::spec)) return;
-  const Error error(function.span,
-                    fmt::format("this config's tensors ({}) are not those of the reference answer ({})",
-                                signature(params), signature(reference.params)),
-                    "an argument that changes a tensor's shape or type belongs in the problem, not in the space");
-  fail(candidate, error, std::make_exception_ptr(error));
-  candidate.trial.outcome.status = Status::Pruned;
-  candidate.trial.outcome.reason = "other tensors";
+  try {
+    candidate.scratch = match_tensors(whole_program(candidate.compiled->traced.module), reference);
+  } catch (const Error& error) {
+    fail(candidate, error, std::current_exception());
+    candidate.trial.outcome.status = Status::Pruned;
+    candidate.trial.outcome.reason = "other tensors";
+  }
 }
 
 }  // namespace tw::tuner

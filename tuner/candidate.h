@@ -14,7 +14,8 @@ struct Candidate {
   std::shared_ptr<const CompiledKernel> compiled;  ///< Null if it failed; `trial.outcome` then says how.
   std::exception_ptr error;                        ///< Set if it failed with an Error that is no Unfit.
   Findings findings;
-  results::Trial trial;  ///< As far as it is known. The outcome has no key yet.
+  results::Trial trial;           ///< As far as it is known. The outcome has no key yet.
+  std::set<std::string> scratch;  ///< The tensors that `require_same_tensors` let differ.
 };
 
 /// Whether the dumps that pass configs ask for are written. Each candidate's go to a folder of its own.
@@ -28,7 +29,7 @@ Candidate generate_candidate(const Plan& plan, const runner::Device& device, con
 /// The reason of a trial that failed the assert with this report, such as "device assert at gemm.py:12".
 std::string assert_reason(const Candidate& candidate, const std::string& report);
 
-/// Fails a candidate whose tensors are not those of the answer.
+/// Fails a candidate whose tensors are not those of the answer, but for the shapes of scratch tensors.
 void require_same_tensors(Candidate& candidate, const Reference& reference);
 
 }  // namespace tw::tuner

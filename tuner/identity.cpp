@@ -77,6 +77,11 @@ std::string data_hash(const runner::ProblemOptions& data) {
   for (const auto& [name, path] : data.expected) parts.push_back(fmt::format("expected {} {}", name, file_hash(path)));
   if (data.rtol) parts.push_back(fmt::format("rtol {}", *data.rtol));
   if (data.atol) parts.push_back(fmt::format("atol {}", *data.atol));
+  for (const auto& [name, description] : data.described) {
+    parts.push_back(fmt::format("described {} {}", name, to_string(description)));
+  }
+  for (const auto& [name, rtol] : data.output_rtol) parts.push_back(fmt::format("rtol {} {}", name, rtol));
+  for (const auto& [name, atol] : data.output_atol) parts.push_back(fmt::format("atol {} {}", name, atol));
   return hash_of(parts);
 }
 

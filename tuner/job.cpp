@@ -1,90 +1,35 @@
 #include "tuner/job.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 
 #include "compiler/source/error.h"
-#include "tuner/json.h"
+#include "tuner/json_fields.h"
 #include "tuner/pass_configs.h"
 #include "tuner/strategy.h"
 
 namespace tw::tuner {
 namespace {
 
+using fields::find;
+using fields::integer;
+using fields::members;
+using fields::number;
+using fields::path_from_job;
+using fields::require_known_keys;
+using fields::text;
+using fields::wrong_type;
 using Kind = JsonNode::Kind;
 
 constexpr int64_t kVersion = 1;
 constexpr size_t kMaxBytes = size_t{1} << 20;
 
-/// `what` is "'budget' must be an object".
-Error wrong_type(const JsonNode& node, const std::string& what, std::string hint = {}) {
-  constexpr size_t kLongest = 40;
-  std::string found = node.kind == Kind::Object ? "an object" : "a list";
-  if (node.kind == Kind::List && node.items.empty()) found = "an empty list";
-  if (node.kind == Kind::Scalar) found = to_json(node.scalar);
-  if (found.size() > kLongest) found = "a string";
-  return {node.span, fmt::format("{}, not {}", what, found), std::move(hint)};
-}
-
-const std::vector<JsonNode>& members(const JsonNode& node, const std::string& name) {
-  if (node.kind != Kind::Object) throw wrong_type(node, name + " must be an object");
-  return node.items;
-}
-
-const std::vector<JsonNode>& members(const JsonNode& node) { return members(node, "'" + node.key + "'"); }
-
-void require_known_keys(const JsonNode& object, const std::string& name, const std::vector<std::string>& known) {
-  for (const JsonNode& item : members(object, name)) {
-    if (std::ranges::count(known, item.key) > 0) continue;
-    std::string hint = suggest(item.key, known);
-    if (hint.empty()) hint = fmt::format("its keys are {}", fmt::join(known, ", "));
-    throw Error(item.key_span, fmt::format("unknown key '{}' in {}", item.key, name), hint);
-  }
-}
-
-const JsonNode* find(const JsonNode& object, std::string_view key) {
-  const auto item = std::ranges::find(object.items, key, &JsonNode::key);
-  return item == object.items.end() ? nullptr : &*item;
-}
-
-const std::string& text(const JsonNode& node, const std::string& name) {
-  const auto* value = std::get_if<std::string>(&node.scalar.value);
-  if (value == nullptr || value->empty()) throw wrong_type(node, name + " must be a string with some text");
-  return *value;
-}
-
-int64_t integer(const JsonNode& node, int64_t least) {
-  const auto* value = std::get_if<int64_t>(&node.scalar.value);
-  if (value != nullptr && *value >= least) return *value;
-  throw wrong_type(node, fmt::format("'{}' must be an integer of {} or more", node.key, least));
-}
-
-double number(const JsonNode& node, bool zero_allowed) {
-  double value = -1;
-  if (const auto* whole = std::get_if<int64_t>(&node.scalar.value)) value = static_cast<double>(*whole);
-  if (const auto* real = std::get_if<double>(&node.scalar.value)) value = *real;
-  if (value > 0 || (zero_allowed && value == 0)) return value;
-  throw wrong_type(node, fmt::format("'{}' must be a number {}", node.key, zero_allowed ? "of 0 or more" : "above 0"));
-}
-
 Arguments arguments(const std::vector<JsonNode>& items) {
   Arguments values;
   for (const JsonNode& item : items) values[item.key] = to_literal(item);
   return values;
-}
-
-std::string path_from_job(const JsonNode& node) {
-  return std::filesystem::path(node.span->file->path).parent_path() / text(node, "'" + node.key + "'");
-}
-
-std::map<std::string, std::string> tensor_files(const JsonNode& node) {
-  std::map<std::string, std::string> files;
-  for (const JsonNode& item : members(node)) files[item.key] = path_from_job(item);
-  return files;
 }
 
 Arguments read_pass_configs(const JsonNode& node) {
@@ -143,6 +88,7 @@ void read_section(const JsonNode& section, Job& job) {
   if (const auto* node = find(section, "space")) job.settings.space = read_space(*node);
   if (const auto* node = find(section, "where")) job.settings.where = read_rules(*node);
   if (const auto* node = find(section, "budget")) job.settings.budget = read_budget(*node);
+  read_data(section, job.data, job.data_forms);
 }
 
 /// The capability that a key of `targets` names; 0 for "cpu" and "cuda".
@@ -164,7 +110,8 @@ std::vector<const JsonNode*> sections_for(const JsonNode& root, const Target& ta
   if (const auto* kind = find(*targets, target.is_cuda() ? "cuda" : "cpu")) sections.push_back(kind);
   for (const JsonNode& section : members(*targets)) {
     const int capability = capability_of(section);
-    require_known_keys(section, "'" + section.key + "'", {"problems", "space", "where", "budget"});
+    require_known_keys(section, "'" + section.key + "'",
+                       {"problems", "space", "where", "budget", "inputs", "expected", "rtol", "atol"});
     Job checked;
     read_section(section, checked);
     if (target.is_cuda() && capability == target.capability) sections.push_back(&section);
@@ -198,15 +145,6 @@ std::string read_strategy(const JsonNode& node) {
   return name;
 }
 
-runner::ProblemOptions read_data(const JsonNode& root) {
-  runner::ProblemOptions data;
-  if (const auto* node = find(root, "inputs")) data.inputs = tensor_files(*node);
-  if (const auto* node = find(root, "expected")) data.expected = tensor_files(*node);
-  if (const auto* node = find(root, "rtol")) data.rtol = number(*node, true);
-  if (const auto* node = find(root, "atol")) data.atol = number(*node, true);
-  return data;
-}
-
 JsonNode read_root(const std::string& path) {
   const auto file = read_source_file(path);
   if (file->text.size() > kMaxBytes) throw Error({}, fmt::format("{} is larger than a job's limit of 1 MiB", path));
@@ -228,7 +166,7 @@ Job read_job(const std::string& path, const Target& target) {
   const JsonNode* kernel = find(root, "kernel");
   if (kernel == nullptr) throw Error(root.span, "the job has no 'kernel'", R"(add "kernel": "FILE.py:FUNCTION")");
 
-  Job job{.kernel = path_from_job(*kernel), .data = read_data(root), .kernel_place = kernel->span};
+  Job job{.kernel = path_from_job(*kernel), .kernel_place = kernel->span};
   const auto sections = sections_for(root, target);
   for (const JsonNode* section : sections) read_section(*section, job);
   job.argument_places = argument_places(sections);

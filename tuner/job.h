@@ -8,6 +8,7 @@
 #include "compiler/python/expression.h"
 #include "compiler/target/target.h"
 #include "runner/problem.h"
+#include "tuner/job_data.h"
 #include "tuner/space.h"
 
 namespace tw::tuner {
@@ -43,6 +44,7 @@ struct Job {
 
   Span kernel_place;
   std::map<std::string, Span> argument_places;  ///< Where the file first names each argument.
+  DataForms data_forms;                         ///< What each problem adds to `data`.
 };
 
 /// The job as it stands for `target`, with its paths made relative to the working folder.

@@ -7,11 +7,13 @@
 
 #include "compiler/ir/inliner.h"
 #include "compiler/source/error.h"
+#include "runner/tensors/dataflow.h"
 #include "tuner/arguments.h"
 #include "tuner/candidate.h"
 #include "tuner/identity.h"
 #include "tuner/pass_configs.h"
 #include "tuner/proposals.h"
+#include "tuner/scratch.h"
 
 namespace tw::tuner {
 namespace {
@@ -120,14 +122,18 @@ std::vector<Plan> make_plans(const Job& job, const runner::Device& device, runne
   for (const Axis& axis : job.settings.space) searched.push_back(axis.name);
   require_known_names(kernel, target, searched, job.argument_places);
   require_valid_pass_configs(job);
-  const std::string data = data_hash(job.data);
 
   std::vector<Plan> plans;
   for (const Arguments& problem : job.problems) {
     require_known_names(kernel, target, names_of(problem), job.argument_places);
-    Plan plan{kernel, problem, space_of(job, kernel, target, problem), job.settings, job.data, data, std::nullopt};
+    const runner::ProblemOptions data = data_for_problem(job.data, job.data_forms, problem);
+    Plan plan{kernel,          problem,     space_of(job, kernel, target, problem), job.settings, data,
+              data_hash(data), std::nullopt};
     require_known_rule_names(plan);
     plan.reference = find_reference(plan, target, interruption);
+    if (plan.reference) require_fit(data, job.data_forms, plan.reference->params);
+    plan.data.scratch = find_scratch(plan, target, interruption);
+    for (const std::string& name : plan.data.scratch) plan.reference->compared.erase(name);
     require_some_code(plan, device, interruption);
     plans.push_back(std::move(plan));
   }
@@ -146,8 +152,38 @@ void offer_references(const Plan& plan, const Target& target, runner::Interrupti
 }
 
 Reference make_reference(const Plan& plan, const Arguments& config, const language::TracedKernel& traced) {
-  return {config, answer_hash(traced.module, plan.data_hash), traced.source,
-          tensors::parameters_of(whole_program(traced.module))};
+  const ir::Function function = whole_program(traced.module);
+  const runner::ProblemOptions& data = plan.data;
+  Reference reference{config, answer_hash(traced.module, plan.data_hash), traced.source,
+                      tensors::parameters_of(function)};
+  for (const ir::Buffer& param : tensors::params_read_first(function)) reference.read_first.insert(param->name);
+  for (const tensors::Parameter& param : reference.params) {
+    const std::string& name = param.spec.name;
+    const bool has_answer = data.expected.empty() ? !data.scratch.contains(name) : data.expected.contains(name);
+    if (param.role != tensors::Role::Input && has_answer) reference.compared.insert(name);
+  }
+  for (const ir::Buffer& param : tensors::index_params(function)) {
+    if (!data.inputs.contains(param->name) && !data.described.contains(param->name))
+      reference.undescribed.push_back(param);
+  }
+  return reference;
+}
+
+std::optional<Warning> undescribed_warning(const Plan& plan) {
+  if (!plan.reference || plan.reference->undescribed.empty()) return std::nullopt;
+  const std::vector<ir::Buffer>& params = plan.reference->undescribed;
+  std::string names;
+  for (const ir::Buffer& param : params) names += fmt::format("{}'{}'", names.empty() ? "" : ", ", param->name);
+  return Warning{
+      params[0]->span,
+      fmt::format(
+          "no description is given for {}, whose values decide an index, a loop's bound or a branch; random ones "
+          "can make the kernel skip its work",
+          names),
+      fmt::format(R"(give the job "inputs": {{"{0}": {{"range": [LOW, HIGH]}}}}, )"
+                  R"(or use --input '{0}={{"range": [LOW, HIGH]}}'; )"
+                  R"(other keys are "sorted", "ends", "permutation", "constant", "values" and "file")",
+                  params[0]->name)};
 }
 
 std::string strategy_of(const Plan& plan) {

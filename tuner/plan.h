@@ -2,9 +2,11 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "compiler/source/error.h"
 #include "runner/device.h"
 #include "tuner/job.h"
 
@@ -16,6 +18,9 @@ struct Reference {
   std::string answer;  ///< The answer's hash.
   std::string source;
   std::vector<tensors::Parameter> params;
+  std::set<std::string> read_first;     ///< The tensors whose first contents it uses.
+  std::set<std::string> compared;       ///< The outputs that candidates must match.
+  std::vector<ir::Buffer> undescribed;  ///< Its tensors of indices, offsets or lengths that the job leaves random.
 };
 
 /// One problem of a job, ready to tune.
@@ -42,6 +47,9 @@ void offer_references(const Plan& plan, const Target& target, runner::Interrupti
                       const std::function<bool(const Reference&)>& accept);
 
 Reference make_reference(const Plan& plan, const Arguments& config, const language::TracedKernel& traced);
+
+/// Names the reference's undescribed tensors, if it has any.
+std::optional<Warning> undescribed_warning(const Plan& plan);
 
 /// The job's strategy; else exhaustive where the budget covers the space, and random where it may not.
 std::string strategy_of(const Plan& plan);

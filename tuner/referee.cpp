@@ -31,10 +31,13 @@ Referee::Referee(const Plan& plan, const Reference& reference, const runner::Dev
               .warnings = fmt::format("{}", fmt::join(problem_.answer.warnings, "\n")),
               .flops = problem_.flops.value_or(0)} {}
 
-results::Outcome Referee::check(const runner::Program& program) { return to_record(bench_.check(program), program); }
+results::Outcome Referee::check(const runner::Program& program, const std::set<std::string>& scratch) {
+  return to_record(bench_.check(program, scratch), program);
+}
 
-results::Outcome Referee::measure(const runner::Program& program, std::optional<double> best_us) {
-  return to_record(bench_.measure(program, best_us), program);
+results::Outcome Referee::measure(const runner::Program& program, std::optional<double> best_us,
+                                  const std::set<std::string>& scratch) {
+  return to_record(bench_.measure(program, best_us, scratch), program);
 }
 
 results::Outcome Referee::to_record(const runner::Outcome& outcome, const runner::Program& program) const {
@@ -53,7 +56,7 @@ results::Outcome Referee::to_record(const runner::Outcome& outcome, const runner
   }
   if (!outcome.mismatch) return record;
 
-  record.reason = "output " + outcome.mismatch->tensor;
+  record.reason = mismatch_reason(outcome.mismatch->tensor);
   for (const check::AnswerTensor& output : problem_.answer.outputs) {
     if (output.values.spec().name != outcome.mismatch->tensor) continue;
     record.mismatch = encode_mismatch(*outcome.mismatch, output.tolerance_for(program.uses_tf32));

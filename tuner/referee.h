@@ -11,6 +11,9 @@ namespace tw::tuner {
 /// The reason that a referee gives for a failed assert.
 inline constexpr const char* kDeviceAssert = "device assert";
 
+/// The reason that a referee gives for a mismatch in that output.
+inline std::string mismatch_reason(const std::string& output) { return "output " + output; }
+
 /// Holds a problem's tensors and answer, runs programs against them, and words what happened for the store.
 class Referee {
  public:
@@ -18,9 +21,10 @@ class Referee {
   Referee(const Plan& plan, const Reference& reference, const runner::Device& device,
           const runner::DeviceOptions& options);
 
-  // The outcomes have no key.
-  results::Outcome check(const runner::Program& program);
-  results::Outcome measure(const runner::Program& program, std::optional<double> best_us);
+  // The outcomes have no key. `scratch` is as for runner::Bench.
+  results::Outcome check(const runner::Program& program, const std::set<std::string>& scratch = {});
+  results::Outcome measure(const runner::Program& program, std::optional<double> best_us,
+                           const std::set<std::string>& scratch = {});
 
  private:
   results::Outcome to_record(const runner::Outcome& outcome, const runner::Program& program) const;

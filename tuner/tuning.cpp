@@ -7,10 +7,12 @@
 #include <set>
 #include <utility>
 
+#include "compiler/ir/inliner.h"
 #include "tuner/candidate.h"
 #include "tuner/identity.h"
 #include "tuner/proposals.h"
 #include "tuner/referee.h"
+#include "tuner/scratch.h"
 #include "tuner/task_pool.h"
 
 namespace tw::tuner {
@@ -60,7 +62,7 @@ class Run {
     } catch (const runner::Interrupted&) {
       ending_ = Ending::Interrupted;
     }
-    TuningResult result{.ending = ending_.value_or(Ending::Complete)};
+    TuningResult result{.ending = ending_.value_or(Ending::Complete), .scratch = std::move(uncompared_)};
     if (plan_.reference) {
       result.reference_config = plan_.reference->config;
       if (plan_.data.expected.empty()) result.dissenters = board_.dissenters();
@@ -151,6 +153,9 @@ class Run {
       plan_.reference = make_reference(plan_, candidate.config, candidate.compiled->traced);
     }
     if (plan_.reference) require_same_tensors(candidate, *plan_.reference);
+    for (const std::string& name : candidate.scratch) {
+      if (plan_.reference->compared.contains(name)) uncompared_.insert(name);
+    }
     Outcome& outcome = candidate.trial.outcome;
     const bool pruned = outcome.status == Status::Pruned;
     pruned_in_a_row_ = pruned ? pruned_in_a_row_ + 1 : 0;
@@ -172,6 +177,8 @@ class Run {
     // A crash, a timeout or a toolchain's failure may have been the machine's fault, so those are tried again.
     // That also keeps the places in a failed assert's message up to date.
     std::optional<Outcome> stored = find_stored(outcome.key);
+    const auto was_its_fault = [&](const std::string& name) { return stored->reason == mismatch_reason(name); };
+    if (stored && std::ranges::any_of(plan_.data.scratch, was_its_fault)) stored.reset();
     const bool decided = stored && (stored->status == Status::Ok || stored->status == Status::Wrong);
     if (decided && stored->answer.key == plan_.reference->answer) {
       outcome = std::move(*stored);
@@ -220,6 +227,13 @@ class Run {
     return outcome;
   }
 
+  /// Not `candidate.scratch`, as the answer may have come from another reference than the one that admitted it.
+  std::set<std::string> scratch_of(const Candidate& candidate) const {
+    std::set<std::string> scratch = own_scratch(whole_program(candidate.compiled->traced.module), *plan_.reference);
+    scratch.insert(plan_.data.scratch.begin(), plan_.data.scratch.end());
+    return scratch;
+  }
+
   Outcome judge(Queued& queued) {
     if (const auto report = require_referee(queued.candidate)) {
       return {.status = Status::Crashed, .reason = kDeviceAssert, .message = *report};
@@ -227,7 +241,9 @@ class Run {
     if (shares_cores_) pool_.wait_until_idle();
     try {
       const runner::Program program = queued.program.get();
-      return options_.timed && !queued.stored ? referee_->measure(program, board_.best_us()) : referee_->check(program);
+      const std::set<std::string> scratch = scratch_of(queued.candidate);
+      return options_.timed && !queued.stored ? referee_->measure(program, board_.best_us(), scratch)
+                                              : referee_->check(program, scratch);
     } catch (const runner::BuildFailure& failure) {
       return {.status = Status::CompileError,
               .reason = "toolchain",
@@ -311,7 +327,7 @@ class Run {
   void time_again(Candidate& candidate, const runner::Program& program) {
     results::Trial& trial = candidate.trial;
     if (trial.outcome.status != Status::Ok || require_referee(candidate)) return;
-    Outcome again = referee_->measure(program, std::nullopt);
+    Outcome again = referee_->measure(program, std::nullopt, scratch_of(candidate));
     again.key = trial.outcome.key;
     if (again.status == Status::Ok) {
       again.rounds_us.insert(again.rounds_us.begin(), trial.outcome.rounds_us.begin(), trial.outcome.rounds_us.end());
@@ -339,6 +355,7 @@ class Run {
   std::set<std::string> unanswered_;  ///< The hashes of the answers that an assert has stopped.
   std::set<std::string> measured_;    ///< The keys of the outcomes that this run made.
   std::set<std::string> stopped_;     ///< The keys of the code that has crashed or timed out, under some places.
+  std::set<std::string> uncompared_ = plan_.data.scratch;
   Scoreboard board_;
   TaskPool pool_;  // Last: its tasks use the other members.
 };

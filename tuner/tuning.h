@@ -46,6 +46,7 @@ struct TuningResult {
   /// Set if that many configs, most of them, agree with each other and not with a self-made answer.
   std::optional<int64_t> dissenters;
   std::vector<Standing> ranking;  ///< The winner first; empty if there is none.
+  std::set<std::string> scratch;  ///< The outputs that were not compared, as configs change their shapes.
 };
 
 /// Compiles, checks and times the plan's configs within its budget, and commits each trial as it finishes.

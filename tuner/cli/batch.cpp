@@ -29,6 +29,7 @@ bool holds_ir(const std::string& operand) {
 TuningResult run_plan(const Plan& plan, const runner::Device& device, const TuningOptions& options) {
   say(fmt::format("{} {}: a space of {}, in {} order", options.timed ? "tuning" : "checking", describe_problem(plan),
                   plan.space.size(), strategy_of(plan)));
+  if (const auto warning = undescribed_warning(plan)) say(to_string(*warning));
   Progress progress(plan);
   return tune(plan, device, options, progress);
 }
@@ -46,7 +47,8 @@ std::vector<Job> jobs_of(const Flags& flags, const Target& target) {
 
 std::vector<Plan> plans_of(const std::vector<Job>& jobs, const Flags& flags, const runner::Device& device) {
   std::vector<Plan> plans;
-  for (const Job& job : jobs) {
+  for (Job job : jobs) {
+    for (const auto& [name, input] : flags.inputs) set_input(name, input, job.data, job.data_forms);
     std::ranges::move(
         make_plans(with_flags(job, flags.fixed, flags.settings), device, flags.device_options.interruption),
         std::back_inserter(plans));

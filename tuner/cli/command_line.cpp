@@ -38,7 +38,8 @@ constexpr std::array kCommands = {
   tune job.json --device cpu --threads 1 --budget 20 --where 'block_M <= block_N')"},
     Command{"check", run_check, kKernel | kSearch, "Compile and check every config; time nothing", R"(
   tune check job.json
-  tune check gemm.py --set M=100 --set N=70 --set K=50 --space block_K=16,32)"},
+  tune check gemm.py --set M=100 --set N=70 --set K=50 --space block_K=16,32
+  tune check gather.py --set n=100 --input 'Index={"range": [0, "n - 1"]}')"},
     Command{"exec", run_exec, kKernel | kTensors, "Run one config on .npy files", R"(
   tune exec gemm.py --set M=64 --set N=64 --set K=64 --input A=a.npy --input B=b.npy --output C=c.npy)"},
     Command{"compile", run_compile, kKernel | kEmit, "Print or save what the compiler makes of one config", R"(
@@ -88,9 +89,10 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
   if ((takes & (kSearch | kTensors)) != 0) {
     add_single(app, "--seed", texts.seed, "N",
                "Of the random order of configs, and of an emulator's warps (default: 0)");
+    add_repeated(app, "--input", texts.input, "NAME=FILE.npy",
+                 R"(A tensor's first contents; or as in a job: 'NAME={"range": [0, 9]}')");
   }
   if ((takes & kTensors) != 0) {
-    add_repeated(app, "--input", texts.input, "NAME=FILE.npy", "A tensor's first contents");
     add_repeated(app, "--output", texts.output, "NAME=FILE.npy", "Where to save a tensor afterwards");
   }
   if ((takes & kEmit) != 0) {
@@ -133,7 +135,7 @@ void read_texts(const Texts& texts, Flags& flags) {
   if (settings.strategy) require_strategy(*settings.strategy, {});
   if (texts.threads) flags.device_options.threads = parse_integer("--threads", *texts.threads, 1, kMaxThreads);
   flags.jobs = texts.jobs ? parse_integer("--jobs", *texts.jobs, 1, kMaxThreads) : host_cpu_target().processors;
-  flags.inputs = parse_files("--input", texts.input);
+  for (const auto& [name, text] : parse_files("--input", texts.input)) flags.inputs[name] = parse_input(name, text);
   flags.outputs = parse_files("--output", texts.output);
   flags.store = store_path(texts.store);
 }

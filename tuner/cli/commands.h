@@ -23,7 +23,7 @@ struct Flags {
   std::string store;
   bool json = false;
 
-  std::map<std::string, std::string> inputs;
+  std::map<std::string, Input> inputs;
   std::map<std::string, std::string> outputs;
 
   std::optional<std::string> target;

@@ -19,22 +19,26 @@ namespace {
 using tensors::Parameter;
 using tensors::Role;
 
-void require_known_tensors(const std::map<std::string, std::string>& files, const ir::Function& function) {
+void require_known_tensors(const auto& by_name, const ir::Function& function) {
   std::vector<std::string> known;
   known.reserve(function.params.size());
   for (const ir::Buffer& param : function.params) known.push_back(param->name);
-  for (const auto& [name, path] : files) {
+  for (const auto& [name, value] : by_name) {
     if (std::ranges::count(known, name) > 0) continue;
     throw Error(function.span, fmt::format("this kernel has no tensor '{}'", name),
                 fmt::format("its tensors are {}", fmt::join(known, ", ")));
   }
 }
 
-tensors::Tensor first_contents(const Parameter& param, const Span& place, const Flags& flags) {
+tensors::Tensor first_contents(const Parameter& param, const Span& place, const Flags& flags,
+                               const Arguments& arguments) {
   const std::string& name = param.spec.name;
   tensors::Tensor tensor(param.spec);
-  if (const auto file = flags.inputs.find(name); file != flags.inputs.end()) {
-    tensors::read_npy(file->second, tensor.view());
+  const Input* input = flags.inputs.contains(name) ? &flags.inputs.at(name) : nullptr;
+  if (const auto* path = std::get_if<std::string>(input)) {
+    tensors::read_npy(*path, tensor.view());
+  } else if (const auto* form = std::get_if<InputForm>(input)) {
+    tensors::fill_described(tensor.view(), form->for_problem(arguments), runner::ProblemOptions().seed);
   } else if (param.role == Role::Output) {
     tensors::fill_poison(tensor.view());
   } else if (param.role == Role::Updated && flags.outputs.contains(name)) {
@@ -42,7 +46,7 @@ tensors::Tensor first_contents(const Parameter& param, const Span& place, const 
     std::memset(tensor.view().data, 0, param.spec.bytes());
   } else {
     throw Error(place, fmt::format("no --input for the tensor '{}', which is {}", name, type_and_shape(param.spec)),
-                fmt::format("add --input {}=FILE.npy", name));
+                fmt::format(R"(add --input {0}=FILE.npy, or describe it: --input '{0}={{"range": [0, 1]}}')", name));
   }
   return tensor;
 }
@@ -63,7 +67,7 @@ Reply run_exec(const Flags& flags) {
   std::vector<tensors::Tensor> contents;
   contents.reserve(params.size());
   for (size_t n = 0; n < params.size(); ++n)
-    contents.push_back(first_contents(params[n], function.params[n]->span, flags));
+    contents.push_back(first_contents(params[n], function.params[n]->span, flags, arguments));
 
   const runner::Outcome outcome = runner::run_once(*device, device->build(compiled), tensors::views_of(contents));
   if (!outcome.ok()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "tuner/identity.h"
 #include "tuner/json.h"
@@ -51,10 +52,10 @@ std::string table(const Plan& plan, const TuningResult& result) {
 }
 
 /// The first lines of a message, each after `prefix`.
-std::string prefixed_lines(std::string_view message, std::string_view prefix) {
+std::string prefixed_lines(std::string_view message, std::string_view prefix, int most = kMessageLines) {
   std::string text;
   for (int lines = 0; !message.empty(); ++lines) {
-    if (lines == kMessageLines) return fmt::format("{}{}...\n", text, prefix);
+    if (lines == most) return fmt::format("{}{}...\n", text, prefix);
     const size_t end = std::min(message.find('\n'), message.size());
     text += fmt::format("{}{}\n", prefix, message.substr(0, end));
     message.remove_prefix(std::min(end + 1, message.size()));
@@ -180,7 +181,10 @@ std::string summary_text(const Plan& plan, const runner::DeviceInfo& device, con
         "with {}. A few missing stores could pass unseen.\n",
         sampled.count, sampled.message, describe_config(sampled.example));
   }
-  text += prefixed_lines(answer.warnings, "warning: ") + words_for(result.ending).second;
+  for (const std::string& name : result.scratch) {
+    text += fmt::format("'{}' is not compared: it is a scratch tensor, whose shape depends on the config.\n", name);
+  }
+  text += prefixed_lines(answer.warnings, "warning: ", INT_MAX) + words_for(result.ending).second;
   return text + fmt::format("Trials: {}\n", format_counts(result.board)) + failures_text(result.board);
 }
 
@@ -195,6 +199,10 @@ Literal summary_json(const Plan& plan, const runner::DeviceInfo& device, const T
   for (const Status status : results::kStatuses) {
     counts.emplace_back(to_string(status), Literal{result.board.count(status)});
   }
+  Literal::List scratch;
+  for (const std::string& name : result.scratch) scratch.push_back({name});
+  std::string warnings = answer.warnings;
+  if (const auto warning = undescribed_warning(plan)) warnings += (warnings.empty() ? "" : "\n") + warning->cause;
   return {Literal::Dict{{"kernel", {plan.kernel.path() + ":" + plan.kernel.name()}},
                         {"problem", to_literal(plan.problem)},
                         {"device", {device.name}},
@@ -204,7 +212,8 @@ Literal summary_json(const Plan& plan, const runner::DeviceInfo& device, const T
                         {"reused", {result.board.reused()}},
                         {"sampled", {result.board.sampled().count}},
                         {"checked", text_or_null(answer.basis)},
-                        {"warnings", text_or_null(answer.warnings)},
+                        {"warnings", text_or_null(warnings)},
+                        {"scratch", {scratch}},
                         {"verdict", text_or_null(verdict(result))},
                         {"ending", {words_for(result.ending).first}},
                         {"top", {top}},
