@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "compiler/python/encoding.h"
 #include "compiler/python/limits.h"
 #include "compiler/source/error.h"
 
@@ -30,7 +31,7 @@ std::unique_ptr<const SyntaxTree> parse(std::shared_ptr<const SourceFile> file, 
 }  // namespace
 
 std::unique_ptr<const SyntaxTree> parse_module(std::shared_ptr<const SourceFile> file) {
-  return parse(std::move(file), &Parser::module);
+  return parse(decoded(std::move(file)), &Parser::module);
 }
 
 std::unique_ptr<const SyntaxTree> parse_expression(std::shared_ptr<const SourceFile> file) {
