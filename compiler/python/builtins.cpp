@@ -6,10 +6,12 @@
 #include <charconv>
 #include <cmath>
 
+#include "compiler/python/classes.h"
 #include "compiler/python/containers.h"
 #include "compiler/python/format.h"
 #include "compiler/python/interpreter.h"
 #include "compiler/python/operators.h"
+#include "compiler/python/postponed_error.h"
 #include "compiler/python/unicode.h"
 
 namespace tw::python {
@@ -41,38 +43,80 @@ Value extreme(Call& c) {
   return best.value_or(c["default"]);
 }
 
-template <class Number, class... Base>
-Number parse_number(Call& c, Base... base) {
-  std::string text = c.text("x");
-  std::erase(text, '_');
-  text.erase(text.find_last_not_of(" \t\n") + 1).erase(0, text.find_first_not_of(" \t\n+"));
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base...);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    c.py.fail(fmt::format("{} is not a valid {}", repr(c.py, c["x"]), c.callee.name));
+/// A number in a string, without its spaces, sign and underscores.
+struct Numeral {
+  explicit Numeral(Call& c) : digits(c.text("x")) {
+    constexpr const char* kSpaces = " \t\n\r\f\v";
+    digits.erase(digits.find_last_not_of(kSpaces) + 1).erase(0, digits.find_first_not_of(kSpaces));
+    is_negative = digits.starts_with('-');
+    if (is_negative || digits.starts_with('+')) digits.erase(0, 1);
+    std::erase(digits, '_');
   }
-  return number;
-}
+
+  template <class Number, class... Base>
+  Number size(Call& c, Base... base) const {
+    Number number{};
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number, base...);
+    if (error != std::errc() || end != digits.data() + digits.size() || digits.starts_with('-')) {
+      c.py.fail(fmt::format("{} is not a valid {}", repr(c.py, c["x"]), c.callee.name));
+    }
+    return number;
+  }
+
+  std::string digits;
+  bool is_negative;
+};
 
 Value to_int(Call& c) {
-  if (c["x"].text())
-    return parse_number<int64_t>(c, static_cast<int>(std::clamp<int64_t>(c.integer("base", 10), 2, 36)));
-  return !c.has("x") ? 0 : c["x"].is_float() ? whole_number(c.py, c.real("x")) : c.integer("x");
+  if (!c["x"].text()) return !c.has("x") ? 0 : c["x"].is_float() ? whole_number(c.py, c.real("x")) : c.integer("x");
+  Numeral numeral(c);
+  int64_t base = c.integer("base", 10);
+  if (base < 0 || base == 1 || base > 36) c.py.fail("the base must be 0, or from 2 to 36");
+  const int letter = numeral.digits.starts_with('0') ? numeral.digits[1] | 0x20 : 0;
+  const int written = letter == 'x' ? 16 : letter == 'o' ? 8 : letter == 'b' ? 2 : 10;
+  if (base == 0) base = written;
+  if (base == written && written != 10) numeral.digits.erase(0, 2);
+  const __int128 size = numeral.size<uint64_t>(c, static_cast<int>(base));
+  return checked(c.py, numeral.is_negative ? -size : size);
+}
+
+Value to_float(Call& c) {
+  if (!c["x"].text()) return c.has("x") ? c.real("x") : 0.0;
+  const Numeral numeral(c);
+  return std::copysign(numeral.size<double>(c), numeral.is_negative ? -1 : 1);
+}
+
+/// Rounds the decimal digits of a whole or real number, with ties to even. `digits` is negative for tens and above.
+std::string rounded_text(Value number, int digits) {
+  if (digits >= 0) return fmt::format("{:.{}f}", *number.real(), digits);
+  std::string text =
+      number.is_float() ? fmt::format("{:.0f}", std::trunc(*number.real())) : std::to_string(*number.integer());
+  const std::string sign = text.starts_with('-') ? "-" : "";
+  text.replace(0, sign.size(), 1 - digits, '0');
+  const std::string dropped = text.substr(text.size() + digits);
+  text.resize(text.size() + digits);
+  const int to_half = dropped.compare("5" + std::string(-digits - 1, '0'));
+  const bool has_fraction = *number.real() != std::trunc(*number.real());
+  if (to_half > 0 || (to_half == 0 && (has_fraction || text.back() % 2 == 1))) {
+    const size_t last = text.find_last_not_of('9');
+    ++text[last];
+    std::fill(text.begin() + static_cast<ptrdiff_t>(last) + 1, text.end(), '0');
+  }
+  return sign + text + std::string(-digits, '0');
 }
 
 Value round(Call& c) {
-  const int64_t digits = std::clamp<int64_t>(c.integer("ndigits", 0), -300, 400);
-  if (!c["number"].is_float() && digits >= 0) return c.integer("number");
-  const double number = c.real("number");
-  if (digits > 0) {
-    const std::string text = fmt::format("{:.{}f}", number, digits);
-    double rounded = number;
-    std::from_chars(text.data(), text.data() + text.size(), rounded);
-    return rounded;
-  }
-  const double unit = std::pow(10.0, -digits);
-  const double rounded = std::nearbyint(number / unit) * unit;
-  return c["number"].is_float() && !c["ndigits"].is_none() ? Value(rounded) : whole_number(c.py, rounded);
+  const auto digits = static_cast<int>(std::clamp<int64_t>(c.integer("ndigits", 0), -400, 400));
+  const Value number = c["number"].is_float() ? c["number"] : c.integer("number");
+  if (number.is_float() && c["ndigits"].is_none()) return whole_number(c.py, std::nearbyint(*number.real()));
+  if (number.is_float() ? !std::isfinite(*number.real()) : digits >= 0) return number;
+  const std::string text = rounded_text(number, digits);
+  c.py.spend(text.size());
+  const auto parsed = [&](auto result) -> Value {
+    if (std::from_chars(text.data(), text.data() + text.size(), result).ec == std::errc()) return result;
+    c.py.fail("the rounded number is past the limit of 64 bits");
+  };
+  return number.is_float() ? parsed(0.0) : parsed(int64_t{0});
 }
 
 Value length(Call& c) {
@@ -152,17 +196,31 @@ bool is_instance(Interpreter& py, Value value, Value type) {
     return std::ranges::any_of(choices->items, [&](Value choice) { return is_instance(py, value, choice); });
   }
   const auto* named = type.as<Native>();
-  if (!named) py.mismatch(type, "a type");
+  if (!named && !type.as<UserObject>()) py.mismatch(type, "a type");
   if (value.object()) value.object()->require_known(py);
+  if (!named) {
+    const auto* object = value.as<UserObject>();
+    const UserObject* owner = object && !object->is_class ? object->parent : nullptr;
+    for (; owner && owner != type.object(); owner = owner->parent) py.spend(1);
+    return owner != nullptr;
+  }
   return named->name == value.type_name() || (named->name == "int" && value.is_bool()) ||
          (named->name == "str" && value.text());
 }
 
+Value type_of(Call& c) {
+  const auto* object = c["obj"].as<UserObject>();
+  return object && !object->is_class ? object->parent : c.py.library(c["obj"].type_name());
+}
+
 std::optional<Value> find_attribute(Call& c) {
+  // The error of a property is not the lack of an attribute.
+  if (c["obj"].as<UserObject>()) return c.py.find_attribute(c["obj"], c.text("name"));
   try {
     return c.py.find_attribute(c["obj"], c.text("name"));
-  } catch (const Error&) {
+  } catch (const Error& error) {
     if (c.callee.name == "getattr" && !c.has("default")) throw;
+    spend_on_error(c.py, error);
     return std::nullopt;
   }
 }
@@ -207,10 +265,7 @@ constexpr Builtin kBuiltins[] = {
      }},
     {"enumerate", "iterable start?", enumerate},
     {"filter", "key iterable", filter},
-    {"float", "x?",
-     [](Call& c) -> Value { return !c.has("x")     ? 0.0
-                                   : c["x"].text() ? parse_number<double>(c)
-                                                   : c.real("x"); }},
+    {"float", "x?", to_float},
     {"format", "value specification?",
      [](Call& c) {
        return c.py.string(format(c.py, c["value"], c.has("specification") ? c.text("specification") : ""));
@@ -241,7 +296,7 @@ constexpr Builtin kBuiltins[] = {
     {"str", "object?", [](Call& c) { return c.py.string(c.has("object") ? str(c.py, c["object"]) : ""); }},
     {"sum", "iterable start?", sum},
     {"tuple", "iterable?", [](Call& c) { return c.py.tuple(items(c)); }},
-    {"type", "obj", [](Call& c) { return c.py.library(c["obj"].type_name()); }},
+    {"type", "obj", type_of},
     {"zip", "*iterables strict?", [](Call& c) { return c.py.list(zipped(c)); }},
     {"AssertionError", "*parts", exception},
     {"Exception", "*parts", exception},
@@ -254,13 +309,16 @@ constexpr Builtin kBuiltins[] = {
 };
 
 /// Builtins that only host code may use. They are opaque.
-constexpr std::string_view kHostBuiltins[] = {"bin",     "bytes",  "callable", "chr", "complex", "eval",  "exec",
-                                              "globals", "hash",   "hex",      "id",  "input",   "iter",  "locals",
-                                              "next",    "object", "open",     "ord", "setattr", "super", "vars"};
+constexpr std::string_view kHostBuiltins[] = {"bin",     "bytes",  "callable", "chr", "complex", "eval", "exec",
+                                              "globals", "hash",   "hex",      "id",  "input",   "iter", "locals",
+                                              "next",    "object", "open",     "ord", "setattr", "vars"};
 
 }  // namespace
 
-const Builtin* find_builtin_function(std::string_view name) { return find_builtin(kBuiltins, name); }
+const Builtin* find_builtin_function(std::string_view name) {
+  const Builtin* builtin = find_builtin(kBuiltins, name);
+  return builtin ? builtin : find_class_function(name);
+}
 
 bool is_builtin(std::string_view name) {
   return find_builtin_function(name) || std::ranges::binary_search(kHostBuiltins, name);

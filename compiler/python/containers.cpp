@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/python/classes.h"
 #include "compiler/python/format.h"
 #include "compiler/python/interpreter.h"
 #include "compiler/python/operators.h"
@@ -11,6 +12,8 @@
 
 namespace tw::python {
 namespace {
+
+constexpr size_t kSmallTable = 12;
 
 size_t hash_of(Interpreter& py, Value key) {
   const Interpreter::Step step(py);
@@ -22,8 +25,13 @@ size_t hash_of(Interpreter& py, Value key) {
   const auto* sequence = key.as<Sequence>();
   if (sequence ? !sequence->is_tuple : key.as<Table>() != nullptr) py.mismatch(key, "a value that can be a key");
   if (key.object()) key.object()->require_known(py);
-  if (!sequence) return std::hash<Object*>()(key.object());
+  if (const auto* range = key.as<Range>()) return range->size;
   size_t hash = 0;
+  if (const auto fields = fields_of(py, key)) {
+    for (const auto& field : fields->keywords) hash = hash * 1000003 + hash_of(py, field.second);
+    return hash;
+  }
+  if (!sequence) return key.as<Slice>() ? 0 : std::hash<Object*>()(key.object());
   for (const Value item : sequence->items) hash = hash * 1000003 + hash_of(py, item);
   return hash;
 }
@@ -70,9 +78,8 @@ std::optional<size_t> Table::position(Interpreter& py, Value key) const {
 }
 
 void Table::extend_index(Interpreter& py) {
-  constexpr size_t kSmall = 12;
   constexpr size_t kBytesPerEntry = 48;
-  for (size_t n = index_.size(); entries_.size() > kSmall && n < entries_.size(); ++n) {
+  for (size_t n = index_.size(); entries_.size() > kSmallTable && n < entries_.size(); ++n) {
     py.reserve(1, kBytesPerEntry);
     index_.emplace(hash_of(py, entries_[n].key), n);
   }
@@ -103,8 +110,13 @@ void Table::erase(Interpreter& py, Value key) {
   const auto found = position(py, key);
   if (!found) py.fail(fmt::format("the {} has no key {}", type_name(), python::repr(py, key)));
   entries_.erase(entries_.begin() + static_cast<ptrdiff_t>(*found));
-  index_.clear();
-  extend_index(py);
+  if (entries_.size() <= kSmallTable) {
+    if (!index_.empty()) index_ = {};
+    return;
+  }
+  py.spend(index_.size() / 2);
+  std::erase_if(index_, [&](const auto& slot) { return slot.second == *found; });
+  for (auto& slot : index_) slot.second -= slot.second > *found ? 1 : 0;
 }
 
 void Table::update(Interpreter& py, Value source) {
@@ -130,7 +142,11 @@ std::string Range::repr() const {
 }
 
 Value Range::item(Interpreter& py, Value index) {
-  if (index.as<Slice>()) return item_of(py, py.list(items_of(py, this)), index);
+  if (const auto* slice = index.as<Slice>()) {
+    const Range picked = slice->positions(py, size);
+    const auto value_at = [&](int64_t position) { return checked(py, start + __int128{position} * step); };
+    return py.make<Range>(py, value_at(picked.start), value_at(picked.stop), checked(py, __int128{step} * picked.step));
+  }
   return at(static_cast<int64_t>(position_in(py, index, size)));
 }
 
@@ -177,8 +193,13 @@ Value item_of(Interpreter& py, Value container, Value index) {
     if (!container.object()) py.mismatch(container, "a value that can be indexed");
     return container.object()->item(py, index);
   }
+  py.spend(container.text()->size() / 4);
+  const std::vector<std::string_view> parts = characters(*container.text());
+  const auto* slice = index.as<Slice>();
+  if (!slice) return py.string(std::string(parts[position_in(py, index, parts.size())]));
+  const Range positions = slice->positions(py, std::ssize(parts));
   std::string text;
-  for (const Value part : items_of(py, Sequence(items_of(py, container), true).item(py, index))) text += *part.text();
+  for (int64_t n = 0; n < positions.size; ++n) text += parts[positions.at(n)];
   return py.string(std::move(text));
 }
 

@@ -6,6 +6,7 @@
 #include "compiler/python/functions.h"
 #include "compiler/python/interpreter.h"
 #include "compiler/python/operators.h"
+#include "compiler/python/postponed_error.h"
 
 namespace tw::python {
 namespace {
@@ -26,6 +27,17 @@ Value evaluate_slice(Interpreter& py, const Node& node) {
   std::vector<Value> parts;
   for (const Node* part : node.children) parts.push_back(part ? py.evaluate(*part) : Value());
   return py.make<Slice>(parts[0], parts[1], parts[2]);
+}
+
+/// The names that `:=` binds in an expression.
+std::vector<std::string_view> assigned_names(Interpreter& py, const Node& expression) {
+  std::vector<std::string_view> names;
+  walk(expression, [&](const Node& node) {
+    py.spend(1);
+    if (node.kind == Kind::Walrus) names.emplace_back(node[0].text);
+    return node.kind != Kind::Lambda;
+  });
+  return names;
 }
 
 }  // namespace
@@ -100,7 +112,7 @@ Value Interpreter::formatted(const Node& node) {
     return string(std::move(text));
   }
   Value value = evaluate(node[0]);
-  if (!node.text.empty()) value = string(node.text == "s" ? str(*this, value) : repr(*this, value));
+  if (!node.text.empty()) value = string(converted(*this, value, node.text[0]));
   return string(format(*this, value, node.children[1] ? *evaluate(node[1]).text() : ""));
 }
 
@@ -127,9 +139,15 @@ Value Interpreter::display(const Node& node) {
   }
   const Value container = empty_container(*this, node[0].kind);
   Frame inner = frame_;
-  inner.scope = make_scope(frame_.scope);
-  const Activation activation(*this, std::move(inner), frame_.module->position);
-  comprehend(node, 1, container);
+  Scope* scope = inner.scope = make_scope(frame_.scope);
+  {
+    const Activation activation(*this, std::move(inner), frame_.module->position);
+    comprehend(node, 1, container);
+  }
+  // What `:=` has bound belongs to the enclosing scope.
+  for (const std::string_view name : assigned_names(*this, node)) {
+    if (const auto binding = scope->names.extract(name)) define(binding.key(), binding.mapped());
+  }
   return container;
 }
 
@@ -182,11 +200,7 @@ Value Interpreter::make_function(const Node& node) {
   for (const Node* parameter : function->parameters()) {
     std::optional<Value>& fallback = function->defaults.emplace_back();
     if (!parameter->children[1]) continue;
-    try {
-      fallback = evaluate((*parameter)[1]);
-    } catch (const Error&) {
-      fallback = defer([error = std::current_exception()]() -> Value { std::rethrow_exception(error); });
-    }
+    fallback = or_postponed_error(*this, [&] { return evaluate((*parameter)[1]); });
   }
   return function;
 }

@@ -11,6 +11,9 @@ std::string string_repr(std::string_view text);
 std::string repr(Interpreter& py, Value value);
 std::string str(Interpreter& py, Value value);
 
+/// The conversion of a format's field: `str`, `repr` or `ascii`, by its first letter.
+std::string converted(Interpreter& py, Value value, char conversion);
+
 /// `format(value, specification)`.
 std::string format(Interpreter& py, Value value, std::string_view specification);
 

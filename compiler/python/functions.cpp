@@ -51,6 +51,7 @@ CallArguments distribute(Interpreter& py, std::string_view callee, std::vector<S
     } else {
       std::vector<std::string> known;
       for (const Slot& other : slots) {
+        py.spend(other.name.size());
         if (by_keyword(other)) known.emplace_back(other.name);
       }
       py.fail(fmt::format("{} has no parameter '{}'", callee, keyword.first), suggest(keyword.first, known));

@@ -183,6 +183,7 @@ class Lexer {
       }
     }
     if (word.empty()) return read_operator();
+    if (word.size() > kMaxNameBytes) fail(start, fmt::format("the name is past the limit of {} bytes", kMaxNameBytes));
     add(std::ranges::binary_search(kKeywords, word) ? Kind::Keyword : Kind::Name, start);
   }
 

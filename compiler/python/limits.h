@@ -6,6 +6,7 @@
 namespace tw::python {
 
 inline constexpr int kMaxTokens = 1'000'000;  ///< In one file.
+inline constexpr int kMaxNameBytes = 1000;    ///< So that looking one up is one step.
 inline constexpr int kMaxNesting = 200;       ///< Of brackets, blocks and prefix operators.
 inline constexpr int kMaxTreeHeight = 1000;   ///< Also counts chains such as `a + b + c`.
 inline constexpr int kMaxCallDepth = 200;

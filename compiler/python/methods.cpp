@@ -73,6 +73,21 @@ std::vector<Value> split(Call& c, std::string_view limit) {
   }
 }
 
+/// What stands around each match of `sep`. An empty one matches before every character, and at the end.
+std::vector<Value> around_matches(Call& c, std::string_view limit) {
+  if (!c.text("sep").empty()) return split(c, limit);
+  std::vector<Value> parts;
+  std::string_view rest = text(c);
+  size_t size = 0;
+  for (const int64_t most = c.integer(limit, -1); std::ssize(parts) != most && size <= rest.size();) {
+    parts.push_back(c.py.string(std::string(rest.substr(0, size))));
+    rest.remove_prefix(size);
+    size = rest.empty() ? 1 : first_character(rest).value_or(Character{0, 1}).bytes;
+  }
+  parts.push_back(c.py.string(std::string(rest)));
+  return parts;
+}
+
 Value join(Call& c, const std::string& separator, const std::vector<Value>& parts) {
   c.py.reserve(parts.size(), separator.size());
   std::string joined;
@@ -90,7 +105,7 @@ Value find(Call& c) {
 }
 
 constexpr Builtin kStringMethods[] = {
-    {"count", "sep", [](Call& c) -> Value { return std::ssize(split(c, "")) - 1; }},
+    {"count", "sep", [](Call& c) -> Value { return std::ssize(around_matches(c, "")) - 1; }},
     {"endswith", "affix", has_affix<false>},
     {"find", "sub", find},
     {"format", "*values **", [](Call& c) { return c.py.string(format_with_braces(c.py, text(c), c.rest)); }},
@@ -103,7 +118,7 @@ constexpr Builtin kStringMethods[] = {
      [](Call& c) {
        return c.py.string(text(c).substr(text(c).starts_with(c.text("affix")) ? c.text("affix").size() : 0));
      }},
-    {"replace", "sep new count?", [](Call& c) { return join(c, c.text("new"), split(c, "count")); }},
+    {"replace", "sep new count?", [](Call& c) { return join(c, c.text("new"), around_matches(c, "count")); }},
     {"rstrip", "chars?", strip<false, true>},
     {"split", "sep? maxsplit?", [](Call& c) { return c.py.list(split(c, "maxsplit")); }},
     {"startswith", "affix", has_affix<true>},

@@ -1,8 +1,14 @@
 #include "compiler/python/modules.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <set>
+
+#include "compiler/python/limits.h"
+#include "compiler/source/error.h"
 
 namespace tw::python {
 namespace {
@@ -14,10 +20,28 @@ constexpr auto kMutatingMethods =
     std::to_array<std::string_view>({"add", "append", "clear", "discard", "extend", "insert", "pop", "remove",
                                      "reverse", "setdefault", "sort", "update"});
 
+/// By the name of a top-level function, the names that it declares `global`.
+using GlobalsByFunction = std::map<std::string_view, std::set<std::string_view>>;
+
+GlobalsByFunction declared_globals(const Node& module) {
+  GlobalsByFunction globals;
+  walk(module, [&](const Node& function) {
+    if (function.kind != Kind::Def) return true;
+    walk(function[1], [&](const Node& node) {
+      if (node.kind != Kind::Nonlocal || node.text != "global") return true;
+      for (const Node* name : node.children) globals[function.text].insert(name->text);
+      return false;
+    });
+    return false;
+  });
+  return globals;
+}
+
 /// What one top-level statement does to each name.
 class Effects {
  public:
-  Effects(const Node& statement, std::vector<const Node*>& star_imports) : star_imports_(star_imports) {
+  Effects(const Node& statement, const GlobalsByFunction& globals, std::vector<const Node*>& star_imports)
+      : globals_(globals), star_imports_(star_imports) {
     const Kind kind = statement.kind;
     const bool simple = kind == Kind::Assign || kind == Kind::Annotated || kind == Kind::Def || kind == Kind::Class ||
                         kind == Kind::Import || kind == Kind::ImportFrom;
@@ -63,7 +87,18 @@ class Effects {
         if (node[0].text == "*") star_imports_.push_back(&node);
         break;
       case Kind::Alias: note(bound_name(node), binding_); break;
+      case Kind::Evaluate:
+        // A method whose result is dropped is called for what it changes.
+        if (const Node& call = node[0];
+            call.kind == Kind::Call && call[0].kind == Kind::Attribute && call[0][0].kind == Kind::Name) {
+          note(call[0][0].text, Effect::Mutates);
+        }
+        break;
       case Kind::Call:
+        if (const auto callee = globals_.find(node[0].source);
+            callee != globals_.end() && called_.insert(callee->first).second) {
+          for (const std::string_view name : callee->second) note(name, Effect::MayBind);
+        }
         if (node[0].kind == Kind::Attribute && std::ranges::binary_search(kMutatingMethods, node[0].text)) {
           note_target(node[0][0], Effect::Mutates);
         }
@@ -73,7 +108,9 @@ class Effects {
     return true;
   }
 
+  const GlobalsByFunction& globals_;
   std::vector<const Node*>& star_imports_;
+  std::set<std::string_view> called_;
   Effect binding_;
   std::map<std::string_view, Effect> effects_;
 };
@@ -86,9 +123,17 @@ std::string_view bound_name(const Node& alias) {
 
 ModuleCode::ModuleCode(std::unique_ptr<const SyntaxTree> parsed) : tree(std::move(parsed)) {
   if (tree->root->kind != Kind::Block) return;
+  const GlobalsByFunction globals = declared_globals(*tree->root);
+  size_t effect_count = 0;
   for (size_t n = statements().size(); n-- > 0;) {
     const Node& statement = *statements()[n];
-    const Effects effects(statement, star_imports);
+    const Effects effects(statement, globals, star_imports);
+    // Calls to a function with many globals could make this grow as the square of the file.
+    effect_count += effects.by_name().size();
+    if (effect_count > size_t{2} * kMaxTokens) {
+      throw Error(make_span(tree->file, statement.line, statement.column),
+                  fmt::format("the file is past the limit of {} uses of globals", 2 * kMaxTokens));
+    }
     for (const auto& [name, effect] : effects.by_name()) {
       if (effect == Effect::Reads) {
         const auto later = writers.find(name);

@@ -5,15 +5,20 @@
 #include <filesystem>
 
 #include "compiler/python/builtins.h"
+#include "compiler/python/classes.h"
 #include "compiler/python/containers.h"
+#include "compiler/python/global_name.h"
 #include "compiler/python/interpreter.h"
 #include "compiler/python/modules.h"
 #include "compiler/python/opaque.h"
+#include "compiler/python/postponed_error.h"
 
 namespace tw::python {
 namespace {
 
 using Effect = ModuleCode::Writer::Effect;
+
+constexpr size_t kBytesPerName = 64;
 
 std::filesystem::path path_of(const Module& module) { return module.code->tree->file->path; }
 
@@ -44,6 +49,9 @@ Value member(Interpreter& py, Value module, const std::string& name) {
   py.fail(fmt::format("cannot import '{}' from {}", name, module.type_name()));
 }
 
+/// Stands for a statement in `Module::history`, for what `global` assigns while no top-level statement runs.
+constexpr size_t kAfterModule = SIZE_MAX;
+
 std::optional<Value> find_in(const Scope* scope, std::string_view name) {
   if (!scope) return std::nullopt;
   const auto found = scope->names.find(name);
@@ -52,25 +60,42 @@ std::optional<Value> find_in(const Scope* scope, std::string_view name) {
 
 }  // namespace
 
+Value GlobalName::resolve(Interpreter& py) {
+  const Interpreter::Activation outside(py, {.module = &module_, .node = py.frame().node}, module_.position);
+  return py.lookup(name_);
+}
+
+void GlobalName::assign(Interpreter& py, Value value) {
+  Scope* statement = module_.position.scope;
+  if (statement ? statement->names.insert_or_assign(name_, value).second
+                : module_.history.insert_or_assign({name_, kAfterModule}, value).second) {
+    py.reserve(1, kBytesPerName);
+  }
+}
+
 Module& Interpreter::load(const ModuleCode& code) {
   const auto known = std::ranges::find(modules_, &code, &Module::code);
   return known != modules_.end() ? *known : modules_.emplace_back(Module{&code});
 }
 
 void Interpreter::define(std::string_view name, Value value) {
-  constexpr size_t kBytesPerName = 64;
   Scope* scope = frame_.scope;
+  spend(scope->nonlocals.size() / 8);
   if (std::ranges::count(scope->nonlocals, name) > 0) {
-    do scope = scope->parent;
-    while (scope && !scope->names.contains(name));
+    for (scope = scope->parent; scope && !scope->names.contains(name); scope = scope->parent) spend(1);
     if (!scope) fail(fmt::format("no enclosing function binds '{}'", name));
   }
-  if (scope->names.insert_or_assign(name, value).second) reserve(1, kBytesPerName);
+  const auto [binding, is_new] = scope->names.try_emplace(name, value);
+  if (is_new) return reserve(1, kBytesPerName);
+  if (auto* global = binding->second.as<GlobalName>()) return global->assign(*this, value);
+  binding->second = value;
 }
 
 Value Interpreter::lookup(const std::string& name) {
+  size_t searched = 0;
   for (const Scope* scope = frame_.scope; scope; scope = scope->parent) {
     if (const auto value = find_in(scope, name)) return resolve(*value);
+    if (++searched % 4 == 0) spend(1);
   }
   Module& module = *frame_.module;
   if (name == "__name__") return string(path_of(module).stem());
@@ -91,12 +116,17 @@ Value Interpreter::lookup(const std::string& name) {
   }
   for (const auto& binding : module.code->writers) known.emplace_back(binding.first);
   for (const auto& binding : module.given) known.push_back(binding.first);
+  for (const std::string& other : known) spend(other.size() * (name.size() / 16 + 1));
   std::ranges::sort(known);
   fail(fmt::format("the name '{}' is not defined", name), suggest(name, known));
 }
 
 std::optional<Value> Interpreter::find_global(Module& module, std::string_view name) {
   const Step step(*this);
+  if (const auto late = module.history.find({name, kAfterModule});
+      late != module.history.end() && !module.position.scope) {
+    return late->second;
+  }
   if (const auto given = module.given.find(name); given != module.given.end()) return given->second;
   if (const auto value = find_in(module.position.scope, name)) return value;
   if (const auto value = find_written(module, name)) return value;
@@ -120,15 +150,17 @@ std::optional<Value> Interpreter::find_written(Module& module, std::string_view 
     if ((--writer)->effect == Effect::Replaces) break;
   }
   for (; writer != end; ++writer) {
-    const bool is_mutable = value && (value->as<Sequence>() || value->as<Table>());
+    spend(1);
+    const bool is_mutable = value && (value->as<Sequence>() || value->as<Table>() || value->as<UserObject>());
     if (writer->effect >= Effect::MayBind) {
       if (const auto bound = find_in(&run_top_level(module, writer->statement), name)) value = bound;
     } else if (is_mutable) {
       try {
         run_top_level(module, writer->statement);
-      } catch (const Error&) {
+      } catch (const Error& error) {
         // A statement that only reads the name may be host code. It fails again if its own result is needed.
         if (writer->effect == Effect::Mutates) throw;
+        spend_on_error(*this, error);
       }
     }
     module.history[{name, writer->statement}] = value;
@@ -138,9 +170,10 @@ std::optional<Value> Interpreter::find_written(Module& module, std::string_view 
 
 Scope& Interpreter::run_top_level(Module& module, size_t statement) {
   if (const auto known = module.finished.find(statement); known != module.finished.end()) return *known->second;
+  const Node* node = module.code->statements()[statement];
   Scope* scope = make_scope(nullptr);
-  const Activation activation(*this, {.module = &module, .scope = scope}, {statement, scope});
-  execute(*module.code->statements()[statement]);
+  const Activation activation(*this, {.module = &module, .scope = scope, .node = node}, {statement, scope});
+  execute(*node);
   module.finished[statement] = scope;
   return *scope;
 }
@@ -169,6 +202,7 @@ Value Interpreter::library(const std::string& path) {
 }
 
 Value Interpreter::import_module(const std::string& dotted) {
+  spend(8 + dotted.size() / 4);
   const size_t dots = std::min(dotted.find_first_not_of('.'), dotted.size());
   size_t end = dots > 0 ? dots - 1 : std::min(dotted.find('.'), dotted.size());
   const std::string root = dotted.substr(0, end);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/python/classes.h"
 #include "compiler/python/containers.h"
 #include "compiler/python/interpreter.h"
 
@@ -22,7 +23,7 @@ Value Opaque::call(Interpreter& py, const CallArguments& arguments) {
   Opaque* result = derive(py);
   result->may_have_mutated_ =
       !path_.starts_with("logging.") && std::ranges::any_of(arguments.positional, [](Value value) {
-        return value.as<Table>() || (value.as<Sequence>() && !value.as<Sequence>()->is_tuple);
+        return value.as<Table>() || value.as<UserObject>() || (value.as<Sequence>() && !value.as<Sequence>()->is_tuple);
       });
   return result;
 }

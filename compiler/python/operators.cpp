@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
+#include "compiler/python/classes.h"
 #include "compiler/python/containers.h"
 #include "compiler/python/format.h"
 #include "compiler/python/interpreter.h"
@@ -25,6 +27,27 @@ std::optional<Value> order(Operator op, const Ordered& a, const Ordered& b) {
   }
 }
 
+/// A number with no rounding: a long double holds every integer of 64 bits.
+long double exact(Value number) {
+  return number.is_float() ? *number.real() : static_cast<long double>(*number.integer());
+}
+
+double floor_divide(double a, double b) {
+  const double rest = std::fmod(a, b);
+  const double quotient = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
+  if (quotient == 0) return std::copysign(0.0, a / b);
+  return std::floor(quotient) + (quotient - std::floor(quotient) > 0.5 ? 1 : 0);
+}
+
+/// `a / b`, rounded once. `b` is not 0.
+double true_divide(__int128 a, __int128 b) {
+  const auto size = [](__int128 number) { return static_cast<uint64_t>(number < 0 ? -number : number); };
+  const int shift = 62 + std::countl_zero(size(a));
+  const __int128 scaled = __int128{size(a)} << shift;
+  const double quotient = std::ldexp(static_cast<double>(scaled / size(b) | (scaled % size(b) != 0 ? 1 : 0)), -shift);
+  return (a < 0) != (b < 0) ? -quotient : quotient;
+}
+
 std::optional<Value> on_floats(Interpreter& py, Operator op, double a, double b) {
   if ((b == 0 && (op == Div || op == FloorDiv || op == Mod)) || (op == Pow && a == 0 && b < 0)) {
     py.fail("division by zero");
@@ -38,12 +61,14 @@ std::optional<Value> on_floats(Interpreter& py, Operator op, double a, double b)
     case Sub: return a - b;
     case Mul: return a * b;
     case Div: return a / b;
-    case FloorDiv: return std::round((a - remainder()) / b);
+    case FloorDiv: return floor_divide(a, b);
     case Mod: return remainder();
-    case Pow:
-      if (a < 0 && b != std::floor(b)) py.fail("the power is a complex number");
-      return std::pow(a, b);
-    default: return order(op, a, b);
+    case Pow: {
+      const double result = std::pow(a, b);
+      if (std::isfinite(result) || !std::isfinite(a) || !std::isfinite(b)) return result;
+      py.fail(std::isnan(result) ? "the power is a complex number" : "the power is too large for a float");
+    }
+    default: return std::nullopt;
   }
 }
 
@@ -57,8 +82,8 @@ int64_t power(Interpreter& py, __int128 base, int64_t exponent) {
 }
 
 std::optional<Value> on_integers(Interpreter& py, Operator op, int64_t left, int64_t right) {
-  if (op == Div || (op == Pow && right < 0)) return on_floats(py, op, left, right);
-  if (right == 0 && (op == FloorDiv || op == Mod)) py.fail("division by zero");
+  if (op == Pow && right < 0) return on_floats(py, op, left, right);
+  if (right == 0 && (op == Div || op == FloorDiv || op == Mod)) py.fail("division by zero");
   if (right < 0 && (op == Shl || op == Shr)) py.fail("the shift count is negative");
   const __int128 a = left;
   const __int128 b = right;
@@ -67,6 +92,7 @@ std::optional<Value> on_integers(Interpreter& py, Operator op, int64_t left, int
     case Add: return checked(py, a + b);
     case Sub: return checked(py, a - b);
     case Mul: return checked(py, a * b);
+    case Div: return true_divide(a, b);
     case FloorDiv: return checked(py, quotient());
     case Mod: return checked(py, a - quotient() * b);
     case Pow: return power(py, a, right);
@@ -95,13 +121,22 @@ std::optional<Value> on_sequences(Interpreter& py, Operator op, const Sequence& 
 }
 
 std::optional<Value> on_tables(Interpreter& py, Operator op, const Table& a, const Table& b) {
-  if (op != BitOr && !(a.is_set() && (op == BitAnd || op == Sub))) return std::nullopt;
+  if (op != BitOr && !a.is_set()) return std::nullopt;
+  if (const auto by_size = order(op, a.entries().size(), b.entries().size())) {
+    const auto [part, whole] = op == Lt || op == Le ? std::pair(&a, &b) : std::pair(&b, &a);
+    const auto is_shared = [&py, whole = whole](const Table::Entry& entry) {
+      return whole->find(py, entry.key).has_value();
+    };
+    return py.truth(*by_size) && std::ranges::all_of(part->entries(), is_shared);
+  }
+  if (op != BitOr && op != BitAnd && op != BitXor && op != Sub) return std::nullopt;
   auto* result = py.make<Table>(a.is_set());
   for (const auto& [key, value] : a.entries()) {
     if (op == BitOr || b.find(py, key).has_value() == (op == BitAnd)) result->set_item(py, key, value);
   }
-  if (op == BitOr) {
-    for (const auto& [key, value] : b.entries()) result->set_item(py, key, value);
+  if (op == BitAnd || op == Sub) return result;
+  for (const auto& [key, value] : b.entries()) {
+    if (op == BitOr || !a.find(py, key)) result->set_item(py, key, value);
   }
   return result;
 }
@@ -140,6 +175,7 @@ bool contains(Interpreter& py, Value container, Value item) {
 
 std::optional<Value> on_builtin_types(Interpreter& py, Operator op, Value left, Value right) {
   if (op == Eq || op == Ne) return equal(py, left, right) == (op == Eq);
+  if (left.text()) py.spend(left.text()->size() / 16);
   if (op == Is || op == IsNot) return left.is(right) == (op == Is);
   if (op == In || op == NotIn) return contains(py, right, left) == (op == In);
   if (left.integer() && right.integer()) {
@@ -147,11 +183,13 @@ std::optional<Value> on_builtin_types(Interpreter& py, Operator op, Value left, 
     const bool logical = left.is_bool() && right.is_bool() && (op == BitAnd || op == BitOr || op == BitXor);
     return logical ? Value(*result->integer() != 0) : result;
   }
-  if (left.real() && right.real()) return on_floats(py, op, *left.real(), *right.real());
+  if (left.real() && right.real()) {
+    const auto ordered = order(op, exact(left), exact(right));
+    return ordered ? ordered : on_floats(py, op, *left.real(), *right.real());
+  }
   if (op == Mul) return left.text() || left.as<Sequence>() ? repeat(py, left, right) : repeat(py, right, left);
   if (left.text() && op == Mod) return py.string(format_with_percent(py, *left.text(), right));
   if (left.text() && right.text()) {
-    py.spend(left.text()->size() / 16);
     return op == Add ? py.string(*left.text() + *right.text()) : order(op, *left.text(), *right.text());
   }
   if (left.type_name() != right.type_name()) return std::nullopt;
@@ -171,8 +209,7 @@ bool equal(Interpreter& py, Value left, Value right) {
   const Interpreter::Step step(py);
   if (left.text()) py.spend(left.text()->size() / 16);
   if (left.is(right)) return true;
-  if (left.integer() && right.integer()) return left.integer() == right.integer();
-  if (left.real() && right.real()) return left.real() == right.real();
+  if (left.real() && right.real()) return exact(left) == exact(right);
   for (const Value side : {left, right}) {
     if (side.object()) side.object()->require_known(py);
   }
@@ -185,7 +222,17 @@ bool equal(Interpreter& py, Value left, Value right) {
              return value && equal(py, entry.value, *value);
            });
   }
-  if (left.as<Range>()) return equal(py, py.list(items_of(py, left)), py.list(items_of(py, right)));
+  if (const auto* a = left.as<Range>(), *b = right.as<Range>(); a && b) {
+    return a->size == b->size && (a->size == 0 || (a->start == b->start && (a->size == 1 || a->step == b->step)));
+  }
+  if (const auto* a = left.as<Slice>(), *b = right.as<Slice>(); a && b) {
+    return equal(py, a->start, b->start) && equal(py, a->stop, b->stop) && equal(py, a->step, b->step);
+  }
+  if (const auto fields = fields_of(py, left)) {
+    return left.as<UserObject>()->parent == right.as<UserObject>()->parent &&
+           std::ranges::equal(fields->keywords, fields_of(py, right)->keywords,
+                              [&](const auto& a, const auto& b) { return equal(py, a.second, b.second); });
+  }
   const auto* sequence = left.as<Sequence>();
   return sequence && std::ranges::equal(sequence->items, right.as<Sequence>()->items,
                                         [&](Value a, Value b) { return equal(py, a, b); });

@@ -308,6 +308,9 @@ const Node* Parser::starred_target() {
 
 const Node* Parser::checked_target(const Node* node) const {
   if (node->kind == Kind::Tuple || node->kind == Kind::List) {
+    if (std::ranges::count(node->children, Kind::Starred, &Node::kind) > 1) {
+      fail(node->line, node->column, "only one target may be starred");
+    }
     for (const Node* item : node->children) checked_target(item->kind == Kind::Starred ? item->children[0] : item);
   } else if (node->kind != Kind::Name && node->kind != Kind::Attribute && node->kind != Kind::Subscript) {
     fail(node->line, node->column, "cannot assign to this expression");

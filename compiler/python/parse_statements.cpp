@@ -40,11 +40,10 @@ const Node* Parser::simple_statement() {
   }
   if (accept("assert")) return make(Kind::Assert, start, {expression(), accept(",") ? expression() : nullptr});
   if (accept("del")) return make(Kind::Delete, start, {checked_target(list_of(&Parser::starred_target))});
-  if (accept("global")) return make(Kind::Unsupported, start, {list_of(&Parser::name)}, "'global'");
-  if (accept("nonlocal")) {
+  if (accept("global") || accept("nonlocal")) {
     Nodes names{name()};
     while (accept(",")) names.push_back(name());
-    return make(Kind::Nonlocal, start, std::move(names));
+    return make(Kind::Nonlocal, start, std::move(names), std::string(start.text));
   }
   if (at("import") || at("from")) return import_statement();
   if (at("type") && at(Token::Kind::Name, 1)) {
@@ -214,7 +213,9 @@ const Node* Parser::definition() {
   type_parameters();
   Nodes parts;
   if (is_class) {
-    if (accept("(")) arguments(parts);
+    Nodes bases;
+    if (accept("(")) arguments(bases);
+    parts.push_back(make(Kind::Group, keyword, std::move(bases)));
   } else {
     expect("(");
     parts.push_back(parameters(")"));
@@ -225,11 +226,11 @@ const Node* Parser::definition() {
   const Node* body = block();
   in_loop_ = was_in_loop;
   in_function_ = was_in_function;
-  if (is_class) return make(Kind::Class, start, {}, std::move(text));
 
   if (keyword.text == "async") body = make(Kind::Unsupported, keyword, {}, "'async'");
-  Node* node =
-      make(Kind::Def, start, {parts[0], body, make(Kind::Group, start, std::move(decorators))}, std::move(text));
+  parts.insert(parts.end(), {body, make(Kind::Group, start, std::move(decorators))});
+  Node* node = make(is_class ? Kind::Class : Kind::Def, start, std::move(parts), std::move(text));
+  if (is_class) return node;
   node->line = keyword.line;
   node->column = keyword.column;
   return node;
@@ -241,6 +242,7 @@ void Parser::type_parameters() {
     if (!accept("*")) accept("**");
     identifier();
     if (accept(":")) expression();
+    if (accept("=")) starred_expression();
   } while (accept(",") && !at("]"));
   expect("]");
 }

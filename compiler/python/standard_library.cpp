@@ -141,6 +141,7 @@ constexpr Builtin kFunctions[] = {
     {"math.lcm", "*integers", common<true>},
     {"math.log", "x base?",
      [](Call& c) -> Value {
+       if (c.has("base") && c.real("base") <= 0) c.py.fail("the base of math.log must be positive");
        return in_domain(c, std::log(c.real("x")) / (c.has("base") ? std::log(c.real("base")) : 1));
      }},
     {"math.log10", "x", real_function<std::log10>},
@@ -162,7 +163,9 @@ constexpr std::pair<std::string_view, double> kConstants[] = {{"math.e", std::nu
 
 }  // namespace
 
-bool is_standard_module(std::string_view name) { return name == "math" || name == "itertools" || name == "functools"; }
+bool is_standard_module(std::string_view name) {
+  return name == "math" || name == "itertools" || name == "functools" || name == "dataclasses";
+}
 
 std::optional<Value> find_standard(Interpreter& py, std::string_view path) {
   for (const Builtin* builtin : {find_builtin_function(path), find_builtin(kFunctions, path)}) {

@@ -3,12 +3,15 @@
 
 #include <algorithm>
 
+#include "compiler/python/classes.h"
 #include "compiler/python/containers.h"
 #include "compiler/python/format.h"
 #include "compiler/python/functions.h"
+#include "compiler/python/global_name.h"
 #include "compiler/python/interpreter.h"
 #include "compiler/python/opaque.h"
 #include "compiler/python/operators.h"
+#include "compiler/python/postponed_error.h"
 
 namespace tw::python {
 namespace {
@@ -21,7 +24,8 @@ constexpr const char* kRefusal = "refused by the kernel";
 std::string message_of(Interpreter& py, const Node& message) {
   try {
     return str(py, py.evaluate(message));
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    spend_on_error(py, error);
     return std::string(message.source);
   }
 }
@@ -48,6 +52,24 @@ Flow execute_try(Interpreter& py, const Node& node) {
 void set_item(Interpreter& py, Value container, Value index, Value value) {
   if (!container.object() || container.type_name() == "set") py.mismatch(container, "a list, dict or buffer");
   container.object()->set_item(py, index, value);
+}
+
+void set_attribute(Interpreter& py, Value object, const std::string& name, Value value) {
+  if (auto* own = object.as<UserObject>()) return own->set_attribute(py, name, value);
+  if (!object.as<Opaque>()) py.fail(fmt::format("assigning an attribute of {} is not supported", object.type_name()));
+}
+
+void declare_outer_names(Interpreter& py, const Node& statement) {
+  const Frame& frame = py.frame();
+  for (const Node* name : statement.children) {
+    auto& nonlocals = frame.scope->nonlocals;
+    py.spend(nonlocals.size() + 1);
+    if (statement.text == "nonlocal") {
+      if (std::ranges::count(nonlocals, name->text) == 0) nonlocals.emplace_back(name->text);
+    } else if (frame.function || frame.scope->parent) {
+      frame.scope->names[name->text] = py.make<GlobalName>(*frame.module, name->text);
+    }
+  }
 }
 
 }  // namespace
@@ -92,10 +114,8 @@ Flow Interpreter::execute_plain(const Node& node) {
     case Kind::While:
     case Kind::For: return execute_loop(node);
     case Kind::Try: return execute_try(*this, node);
-    case Kind::Def: execute_def(node); break;
-    case Kind::Class:
-      define(node.text, defer([this]() -> Value { fail("a class is not supported while compiling"); }));
-      break;
+    case Kind::Def:
+    case Kind::Class: execute_def(node); break;
     case Kind::Return: frame_.result = node.children[0] ? evaluate(node[0]) : Value(); return Flow::Return;
     case Kind::Raise: raise(*this, node);
     case Kind::Assert:
@@ -104,13 +124,7 @@ Flow Interpreter::execute_plain(const Node& node) {
     case Kind::Delete: remove(node[0]); break;
     case Kind::Import:
     case Kind::ImportFrom: execute_import(node); break;
-    case Kind::Nonlocal:
-      for (const Node* name : node.children) {
-        auto& names = frame_.scope->nonlocals;
-        spend(names.size());
-        if (std::ranges::count(names, name->text) == 0) names.emplace_back(name->text);
-      }
-      break;
+    case Kind::Nonlocal: declare_outer_names(*this, node); break;
     case Kind::Pass: break;
     case Kind::Break: return Flow::Break;
     case Kind::Continue: return Flow::Continue;
@@ -133,10 +147,7 @@ void Interpreter::assign(const Node& target, Value value) {
 void Interpreter::assign(const Node& target, Value value, const std::function<void(const Node&, Value)>& bind) {
   const Step step(*this, &target);
   if (target.kind == Kind::Name) return bind(target, value);
-  if (target.kind == Kind::Attribute) {
-    if (!evaluate(target[0]).as<Opaque>()) fail("assigning an attribute is not supported");
-    return;
-  }
+  if (target.kind == Kind::Attribute) return set_attribute(*this, evaluate(target[0]), target.text, value);
   if (target.kind == Kind::Subscript) {
     const Value container = evaluate(target[0]);
     if (!container.as<Opaque>() || frame_.traced) set_item(*this, container, evaluate(target[1]), value);
@@ -169,15 +180,30 @@ Value Interpreter::update(Operator op, Value left, Value right) {
     table->update(*this, right);
     return left;
   }
-  return binary(*this, op, left, right);
+  const Value result = binary(*this, op, left, right);
+  // A list or set changes in place, so that its other names see the change.
+  if (auto* items = left.as<Sequence>(); items && !items->is_tuple && result.as<Sequence>()) {
+    items->items.swap(result.as<Sequence>()->items);
+    return left;
+  }
+  if (auto* table = left.as<Table>(); table && result.as<Table>()) {
+    std::swap(*table, *result.as<Table>());
+    return left;
+  }
+  return result;
 }
 
 void Interpreter::execute_update(const Node& node) {
-  if (node[0].kind != Kind::Subscript) {
+  if (node[0].kind == Kind::Name) {
     const Value old = evaluate(node[0]);
     return assign(node[0], update(node.op, old, evaluate(node[1])));
   }
   const Value container = evaluate(node[0][0]);
+  if (node[0].kind == Kind::Attribute) {
+    const auto old = find_attribute(container, node[0].text);
+    if (!old) fail(fmt::format("{} has no attribute '{}'", container.type_name(), node[0].text));
+    return set_attribute(*this, container, node[0].text, update(node.op, *old, evaluate(node[1])));
+  }
   const Value index = evaluate(node[0][1]);
   const Value old = item_of(*this, container, index);
   set_item(*this, container, index, update(node.op, old, evaluate(node[1])));
@@ -219,17 +245,22 @@ Flow Interpreter::execute_loop(const Node& node) {
 }
 
 void Interpreter::execute_def(const Node& node) {
-  std::vector<Value> decorators;
-  for (const Node* decorator : node[2].children) decorators.push_back(evaluate(*decorator));
-  Value value = make_function(node);
-  for (size_t n = decorators.size(); n-- > 0;) {
-    const Step step(*this, &node[2][n]);
-    value = call(decorators[n], {{value}});
-  }
-  define(node.text, value);
+  const auto decorated = [&] {
+    std::vector<Value> decorators;
+    for (const Node* decorator : node[2].children) decorators.push_back(evaluate(*decorator));
+    Value value = node.kind == Kind::Class ? make_class(*this, node) : make_function(node);
+    for (size_t n = decorators.size(); n-- > 0;) {
+      const Step step(*this, &node[2][n]);
+      value = call(decorators[n], {{value}});
+    }
+    return value;
+  };
+  // Most classes are host code, which is no error until it is needed.
+  define(node.text, node.kind == Kind::Class ? or_postponed_error(*this, decorated) : decorated());
 }
 
 void Interpreter::remove(const Node& target) {
+  const Step step(*this);
   if (target.kind == Kind::Name) {
     frame_.scope->names.erase(target.text);
   } else if (target.kind == Kind::Tuple || target.kind == Kind::List) {

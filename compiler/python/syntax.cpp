@@ -13,7 +13,7 @@ std::string_view spelling(Operator op) {
 }
 
 void walk(const Node& node, const std::function<bool(const Node&)>& enter) {
-  if (!enter(node)) return;
+  if (!enter(node) || node.kind == Node::Kind::Class) return;
   for (const Node* child : node.children) {
     if (child) walk(*child, enter);
   }

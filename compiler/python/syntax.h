@@ -97,14 +97,14 @@ struct Node {
     With,        ///< Group of WithItems, Block
     Try,         ///< Block, [else Block], [finally Block]; the handlers are dropped
     Def,         ///< Group of parameters, Block, Group of decorators; `text`
-    Class,       ///< `text`
+    Class,       ///< Group of bases, Block, Group of decorators; `text`
     Return,      ///< [value]
     Raise,       ///< [value]
     Assert,      ///< condition, [message]
     Delete,      ///< target
     Import,      ///< Aliases
     ImportFrom,  ///< Aliases; `text` is the module, with its leading dots
-    Nonlocal,    ///< Names
+    Nonlocal,    ///< Names; `text` is "nonlocal" or "global"
     Pass,
     Break,
     Continue,
@@ -128,7 +128,7 @@ struct Node {
   std::span<const Node* const> from(size_t first) const { return std::span(children).subspan(first); }
 };
 
-/// Calls `enter` on every node, outer ones first, and passes over the children of those for which it is false.
+/// Calls `enter` on each node, outer ones first. It passes over the children of a class, and where `enter` is false.
 void walk(const Node& node, const std::function<bool(const Node&)>& enter);
 
 /// A parsed file. It owns its nodes, and never changes.

@@ -225,6 +225,16 @@ TEST_CASE("Endless and huge computations meet their limits") {
   }
 }
 
+TEST_CASE("Work that grows with a value's size counts towards the limits") {
+  CHECK_THAT(value_of("2 ** 10**9"), HasText("64 bits"));
+  CHECK_THAT(value_of("sum(range(10**18))"), HasText("128 MiB"));
+  CHECK_THAT(value_of("f'{1:2000000000}'"), HasText("10000000 steps"));
+  const std::string start = "def f(text, same):\n  while True: ";
+  for (const char* body : {"text += 'x'", "text is same", "text in [same]", "text[0]", "lambda x=undefined: 0"}) {
+    CHECK_THAT(result_of(start + body + "\nresult = f('a' * 10**6, 'a' * 10**6)"), HasText("past the limit"));
+  }
+}
+
 TEST_CASE("A literal is parsed, and anything else is not") {
   for (const char* text : {"64", "-1.5", "True", "None", "'a\\n'", "[1, [2, 'x']]", "{'k': 1e-07}"}) {
     CHECK(repr(parse_literal(text).value()) == text);
