@@ -8,20 +8,41 @@
 #include "runner/bench.h"
 #include "runner/reference/flops.h"
 #include "runner/shared_tensors.h"
-#include "runner/tensors/npy.h"
+#include "runner/tensors/fill.h"
+#include "runner/tensors/strided.h"
 
 namespace tw::runner {
 namespace {
 
+/// One launch of the kernel alone, and of that only these blocks, if any are named.
+ir::Module part_of(const ir::Module& module, size_t number, const std::vector<int64_t>& blocks) {
+  ir::Function function = whole_program(module);
+  const ir::Stmt stmt = statements_of(function.body).at(number);
+  const Span& span = stmt.span();
+  ir::Launch launch = *stmt.as<ir::Launch>();
+  ir::Expr block = ir::index_constant(0, span);
+  for (size_t axis = launch.grid.size(); axis-- > 0;) block = block * launch.grid[axis] + launch.block_vars[axis];
+  const ir::Buffer named = ir::make_buffer("is_named", ir::kBool, {1}, ir::Scope::Local, span);
+  const std::vector zero = {ir::index_constant(0, span)};
+  std::vector<ir::Stmt> stmts = {{ir::Allocate{named}, span},
+                                 {ir::Store{named, zero, ir::constant(blocks.empty() ? 1 : 0, ir::kBool, span)}, span}};
+  for (const int64_t one : blocks)
+    stmts.push_back(guarded(equals(block, one), {ir::Store{named, zero, ir::constant(1, ir::kBool, span)}, span}));
+  launch.body = ir::seq({ir::seq(stmts), guarded(load(named, zero, span), launch.body)});
+  function.body = {std::move(launch), span};
+  return {{std::move(function)}};
+}
+
 /// Uses every core, whatever the candidates get. A kernel that asks what device it is on may trace differently here;
 /// the answer's sampled check decides whether that matters.
 void run_plainly(const language::Kernel& kernel, const language::Arguments& arguments, const Problem& problem,
-                 const std::vector<tensors::TensorView>& tensors, const DeviceOptions& options) {
+                 const std::vector<tensors::TensorView>& tensors, const DeviceOptions& options,
+                 const decltype(CompileOptions::edit)& edit = {}) {
   const std::unique_ptr<Device> cpu =
       open_device("cpu", {.interruption = options.interruption, .worker_program = options.worker_program});
   Program program;
   try {
-    program = cpu->build(compile(kernel, arguments, {.target = cpu->info().target, .plain = true}));
+    program = cpu->build(compile(kernel, arguments, {.target = cpu->info().target, .plain = true, .edit = edit}));
   } catch (const BuildFailure& failure) {
     throw Error({}, fmt::format("the plainly lowered kernel does not build: {}", failure.what()));
   }
@@ -69,7 +90,8 @@ Problem prepare_problem(const language::Kernel& kernel, const language::Argument
     device_options.interruption.throw_if_requested();
     const tensors::TensorView& tensor = problem.initial[param];
     if (const auto file = options.inputs.find(tensor.spec.name); file != options.inputs.end()) {
-      tensors::read_npy(file->second, tensor);
+      tensors::fill_poison(tensor);
+      tensors::read_param(file->second, function, tensor);
     } else if (options.described.contains(tensor.spec.name)) {
       tensors::fill_described(tensor, options.described.at(tensor.spec.name), options.seed);
     } else {
@@ -85,11 +107,17 @@ Problem prepare_problem(const language::Kernel& kernel, const language::Argument
   std::vector<tensors::Tensor> expected;
   for (const auto& [name, path] : options.expected) {
     const tensors::TensorView& tensor = expected.emplace_back(find_param(problem.params, name).spec).view();
-    tensors::read_npy(path, tensor);
+    tensors::copy_contents(problem.initial[&find_param(problem.params, name) - problem.params.data()], tensor);
+    tensors::read_param(path, function, tensor);
     answer_options.expected[name] = tensor;
   }
   answer_options.plain_run = [&](const std::vector<tensors::TensorView>& tensors) {
     run_plainly(kernel, arguments, problem, tensors, device_options);
+  };
+  answer_options.plain_part = [&](size_t launch, const std::vector<int64_t>& blocks,
+                                  const std::vector<tensors::TensorView>& tensors) {
+    run_plainly(kernel, arguments, problem, tensors, device_options,
+                [&](const ir::Module& module) { return part_of(module, launch, blocks); });
   };
   answer_options.limits.poll = [&] { device_options.interruption.throw_if_requested(); };
 

@@ -162,6 +162,9 @@ Reference make_reference(const Plan& plan, const Arguments& config, const langua
     const bool has_answer = data.expected.empty() ? !data.scratch.contains(name) : data.expected.contains(name);
     if (param.role != tensors::Role::Input && has_answer) reference.compared.insert(name);
   }
+  for (const ir::Buffer& scratch : function.scratch) {
+    if (data.expected.empty()) reference.compared.erase(scratch->name);
+  }
   for (const ir::Buffer& param : tensors::index_params(function)) {
     if (!data.inputs.contains(param->name) && !data.described.contains(param->name))
       reference.undescribed.push_back(param);

@@ -83,8 +83,9 @@ CompiledKernel compile(const language::Kernel& kernel, const language::Arguments
   CompiledKernel compiled{kernel.trace(own, target)};
   context.fast_math = language::flag_of(compiled.traced.pass_configs, "tl.enable_fast_math");
   Inspection inspection(options.plain ? language::Arguments() : compiled.traced.pass_configs);
-  compiled.core = inspection.lowered(compiled.traced.module, target.is_cuda() ? cuda::pass_list() : cpu::pass_list(),
-                                     context, options.instruments);
+  compiled.core =
+      inspection.lowered(options.edit ? options.edit(compiled.traced.module) : compiled.traced.module,
+                         target.is_cuda() ? cuda::pass_list() : cpu::pass_list(), context, options.instruments);
   compiled.findings = inspection.findings(compiled.traced.module);
   Program program = (target.is_cuda() ? cuda::print : cpu::print)(
       compiled.core, options.line_directives || inspection.wants_line_directives());

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "compiler/emit/program.h"
 #include "compiler/language/kernel.h"
 #include "compiler/passes/instruments.h"
@@ -19,6 +20,8 @@ struct CompileOptions {
   const tile::IntrinRegistry* intrinsics = nullptr;
   std::vector<passes::Instrument*> instruments;
   bool line_directives = false;  ///< As `--debug source` gives, whatever the pass configs say.
+  /// If set, what it makes of the traced kernel is lowered in its place. It must keep the params.
+  std::function<ir::Module(const ir::Module&)> edit;
 };
 
 /// What the pass configs asked to see.

@@ -50,6 +50,26 @@ Use use_in(const tile::Parallel& loop, const ir::Access& access, bool stores) {
   return {access, stores, axes, ir::product(shape) == ir::product(loop.extents)};
 }
 
+/// If the loop runs once over a fragment as if that were reshaped to more axes: what each of its variables is of them.
+std::optional<std::vector<FragmentLayout::Part>> parts_of(const tile::Parallel& loop, const ir::Access& access,
+                                                          const ir::Analyzer& analyzer) {
+  if (ir::product(loop.extents) != element_count(access.buffer)) return std::nullopt;
+  std::vector<FragmentLayout::Part> parts(loop.vars.size(), {FragmentLayout::kReplicated, 1, 1});
+  for (size_t axis = 0; axis < access.indices.size(); ++axis) {
+    ir::Linear sum = analyzer.linear(access.indices[axis]);
+    std::ranges::sort(sum.terms, {}, &ir::Linear::Term::scale);
+    int64_t covered = 1;
+    for (const auto& [atom, scale] : sum.terms) {
+      const size_t var = std::ranges::find(loop.vars, atom) - loop.vars.begin();
+      if (var == loop.vars.size() || scale != covered || parts[var].extent > 1) return std::nullopt;
+      parts[var] = {static_cast<int>(axis), scale, loop.extents[var]};
+      covered *= loop.extents[var];
+    }
+    if (sum.offset != 0 || !is_int(access.buffer->shape[axis], covered)) return std::nullopt;
+  }
+  return parts;
+}
+
 /// Iteration t on thread t. A loop that is longer than the block wraps around.
 FragmentLayout bound_layout(const std::vector<int64_t>& extents, int64_t threads) {
   FragmentLayout layout{static_cast<int>(extents.size())};
@@ -152,7 +172,14 @@ class Inference {
     for (Loop& loop : loops_) {
       if (loop.parallel.layout) continue;
       for (const Use& use : loop.uses) {
-        if (!use.one_to_one || !layouts_.contains(use.access.buffer)) continue;
+        if (!layouts_.contains(use.access.buffer)) continue;
+        if (!use.one_to_one) {
+          const auto parts = parts_of(loop.parallel, use.access, analyzer_);
+          const auto layout = parts ? layout_of(use.access.buffer).split(*parts) : std::nullopt;
+          if (!layout) continue;
+          settle(loop, *layout);
+          return true;
+        }
         std::vector<int> fragment_axes(loop.parallel.vars.size(), -1);
         for (size_t axis = 0; axis < use.loop_axes->size(); ++axis) {
           if ((*use.loop_axes)[axis] >= 0) fragment_axes[(*use.loop_axes)[axis]] = static_cast<int>(axis);

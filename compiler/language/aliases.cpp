@@ -12,29 +12,7 @@
 namespace tw::language {
 namespace {
 
-Value view(Call& c) {
-  const auto* source = c["src"].as<BufferValue>();
-  if (!source) c.py.mismatch(c["src"], "a whole buffer for " + c.role("src"));
-  if (!source->is_live(c.py)) c.py.fail(c.role("src") + " belongs to a block that has ended");
-  const ir::Buffer base = source->buffer;
-  const bool retypes = !c["dtype"].is_none();
-  const Element element = retypes ? element_argument(c) : Element{base->type};
-  const std::vector<int64_t> shape = c["shape"].is_none() ? static_shape(base) : shape_of(c, c["shape"], base->scope);
-  auto* result = c.py.make<BufferValue>(c.py, base->name, element.type, shape, base->scope);
-  const View made{result->buffer, base, tile::row_major_layout(result->buffer), element.nibble};
-  if (retypes && (source->nibble != Nibble::None || element.type.is_bool() != base->type.is_bool() ||
-                  (base->type.is_float8() && base->scope != ir::Scope::Global))) {
-    c.py.fail(fmt::format("'{}' cannot be viewed in another dtype", base->name), "allocate it as integers");
-  }
-  if (element_count(made.buffer) * made.bits() != element_count(base) * base->type.bits) {
-    c.py.fail(fmt::format("{} must keep the number of bits, but '{}' has {} and the result would have {}",
-                          c.callee.name, base->name, element_count(base) * base->type.bits,
-                          element_count(made.buffer) * made.bits()));
-  }
-  as_view(c.py, result, made);
-  if (!retypes) result->nibble = source->nibble;
-  return result;
-}
+Value view(Call& c) { return view_of(c, "src"); }
 
 /// The view that stands in for a tensor in the open launch.
 View& annotation_of(Call& c, const ir::Buffer& tensor) {
@@ -111,6 +89,31 @@ constexpr Builtin kNames[] = {
 };
 
 }  // namespace
+
+Value view_of(Call& c, std::string_view parameter) {
+  const auto* source = c[parameter].as<BufferValue>();
+  if (!source) c.py.mismatch(c[parameter], "a whole buffer for " + c.role(parameter));
+  if (!source->is_live(c.py)) c.py.fail(c.role(parameter) + " belongs to a block that has ended");
+  const ir::Buffer base = source->buffer;
+  const Element asked = c["dtype"].is_none() ? Element{base->type, source->nibble} : element_argument(c);
+  const bool retypes = asked.type != base->type || asked.nibble != source->nibble;
+  const Element element = retypes ? asked : Element{base->type};
+  const std::vector<int64_t> shape = c["shape"].is_none() ? static_shape(base) : shape_of(c, c["shape"], base->scope);
+  auto* result = c.py.make<BufferValue>(c.py, base->name, element.type, shape, base->scope);
+  const View made{result->buffer, base, tile::row_major_layout(result->buffer), element.nibble};
+  if (retypes && (source->nibble != Nibble::None || element.type.is_bool() != base->type.is_bool() ||
+                  (base->type.is_float8() && base->scope != ir::Scope::Global))) {
+    c.py.fail(fmt::format("'{}' cannot be viewed in another dtype", base->name), "allocate it as integers");
+  }
+  if (element_count(made.buffer) * made.bits() != element_count(base) * base->type.bits) {
+    c.py.fail(fmt::format("{} must keep the number of bits, but '{}' has {} and the result would have {}",
+                          c.callee.name, base->name, element_count(base) * base->type.bits,
+                          element_count(made.buffer) * made.bits()));
+  }
+  as_view(c.py, result, made);
+  if (!retypes) result->nibble = source->nibble;
+  return result;
+}
 
 BufferValue* as_view(Interpreter& py, BufferValue* value, View view) {
   value->nibble = view.nibble;

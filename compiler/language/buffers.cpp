@@ -113,6 +113,7 @@ std::optional<Value> BufferValue::attribute(Interpreter& py, const std::string& 
   const std::vector<int64_t> shape = ir::static_shape(buffer);
   if (name == "shape") return tuple_of(py, shape);
   if (name == "dtype") return dtype_value(py, Element{buffer->type, nibble});
+  if (name == "data") return this;
   if (name == "name") return py.string(buffer->name);
   if (name == kScope.name) return py.make<python::Native>(kScope, "", this);
   if (name != "strides") return std::nullopt;

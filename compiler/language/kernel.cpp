@@ -321,10 +321,18 @@ std::vector<Arguments> Kernel::autotune_configs(const Arguments& arguments, cons
 TracedKernel Kernel::trace(const Arguments& arguments, const Target& target) const {
   if (stored_) return stored_->trace(arguments);
   Entry entry(parsed_->program, name(), arguments, target);
-  PrimFunc& kernel = entry.trace(arguments);
-  // A callee of the same name keeps it.
-  if (std::ranges::count(kernel.callees, name(), &ir::Function::name) == 0) kernel.function.name = name();
-  return {module_of(kernel), std::move(kernel.pass_configs), entry.py.touched_source()};
+  try {
+    PrimFunc& kernel = entry.trace(arguments);
+    // A callee of the same name keeps it.
+    if (std::ranges::count(kernel.callees, name(), &ir::Function::name) == 0) kernel.function.name = name();
+    return {module_of(kernel), std::move(kernel.pass_configs), entry.py.touched_source()};
+  } catch (const Unfit&) {
+    if (target.capability > 0 || !entry.tracer.has_asked_capability) throw;
+  }
+  // The kernel knows only GPUs. What it would do on the oldest of ours, a CPU can do too.
+  Target like_a_gpu = target;
+  like_a_gpu.capability = 80;
+  return trace(arguments, like_a_gpu);
 }
 
 }  // namespace tw::language

@@ -140,11 +140,16 @@ Value next_power_of_2(Call& c) {
   return python::checked(c.py, std::bit_ceil(static_cast<uint64_t>(x)));
 }
 
+int capability_of(Call& c) {
+  tracer_of(c.py).has_asked_capability = true;
+  return target_of(c).capability;
+}
+
 Value device_properties(Call& c) {
   const Target& target = target_of(c);
   return c.py.make<Record>("the device's properties",
                            Record::Fields{{"name", &target.name},
-                                          {"major", target.capability / 10},
+                                          {"major", capability_of(c) / 10},
                                           {"minor", target.capability % 10},
                                           {"multi_processor_count", target.processors},
                                           {"shared_memory_per_block_optin", target.max_shared_bytes}});
@@ -167,7 +172,7 @@ constexpr Builtin kHostFunctions[] = {
     {"torch.cuda.get_device_name", "device?", [](Call& c) -> Value { return &target_of(c).name; }},
     {"torch.cuda.get_device_capability", "device?",
      [](Call& c) {
-       return c.py.tuple({target_of(c).capability / 10, target_of(c).capability % 10});
+       return c.py.tuple({capability_of(c) / 10, target_of(c).capability % 10});
      }},
     {"torch.cuda.get_device_properties", "device?", device_properties},
     {"tvm.tirx.const", "value dtype?", typed_constant},

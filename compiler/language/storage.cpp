@@ -45,7 +45,8 @@ TensorType form_of(Call& c, Value shape, Scope scope) {
 }
 
 Value tensor(Call& c) {
-  if (!c["data"].is_none()) c.py.fail(c.role("data") + " is not supported");
+  if (!c["data"].is_none() && c["strides"].is_none()) return view_of(c, "data");
+  if (!c["data"].is_none()) c.py.fail(c.role("data") + " with strides is not supported");
   return c.py.make<TensorType>(form_of(c, c["shape"], scope_of(c, Scope::Global)));
 }
 

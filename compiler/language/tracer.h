@@ -77,6 +77,7 @@ class Tracer final : public python::Extension {
   UserArguments arguments;
   const Target& target;
   KernelState* kernel = nullptr;
+  bool has_asked_capability = false;
 
  private:
   void trace_evaluate(const Node& node);

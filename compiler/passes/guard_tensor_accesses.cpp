@@ -9,6 +9,7 @@ class Guard : public ir::AnalyzingMutator {
   using AnalyzingMutator::AnalyzingMutator;
 
   ir::Expr mutate(const ir::Expr& expr) override {
+    if (expr->op == ir::Op::Select) return mutate_choice(expr);
     ir::Expr inner = AnalyzingMutator::mutate(expr);
     if (inner->op != ir::Op::Load || inner->buffer->scope != ir::Scope::Global) return inner;
     return select(analyzer.simplify(in_bounds(inner->buffer, inner->args)), inner, constant(0, expr->type, expr->span));
@@ -19,6 +20,19 @@ class Guard : public ir::AnalyzingMutator {
     const auto* store = stmt.as<ir::Store>() ? inner.as<ir::Store>() : nullptr;
     if (store == nullptr || store->buffer->scope != ir::Scope::Global) return inner;
     return guarded(analyzer.simplify(in_bounds(store->buffer, store->indices)), inner);
+  }
+
+ private:
+  /// A load that the kernel guards by hand ends with one condition, which an asynchronous copy can take.
+  ir::Expr mutate_choice(const ir::Expr& choice) {
+    const ir::Expr condition = mutate(choice->args[0]);
+    const ir::Expr otherwise = mutate(choice->args[2]);
+    const ir::Analyzer::Assumption holds(analyzer, condition);
+    const ir::Expr then = mutate(choice->args[1]);
+    if (choice->args[1]->op == ir::Op::Load && then->op == ir::Op::Select && equal(then->args[2], otherwise)) {
+      return select(both(condition, then->args[0]), then->args[1], otherwise, choice->span);
+    }
+    return with_args(choice, {condition, then, otherwise});
   }
 };
 

@@ -122,6 +122,28 @@ ir::Expr FragmentLayout::is_first_replica(const ir::Expr& thread) const {
   return result;
 }
 
+std::optional<FragmentLayout> FragmentLayout::split(const std::vector<Part>& parts) const {
+  FragmentLayout result{static_cast<int>(parts.size())};
+  for (const auto list : {&FragmentLayout::threads, &FragmentLayout::registers}) {
+    for (Digit digit : this->*list) {
+      if (digit.axis == kReplicated) (result.*list).push_back(digit);
+      while (digit.axis != kReplicated && digit.extent > 1) {
+        const auto part = std::ranges::find_if(parts, [&](const Part& it) {
+          return it.axis == digit.axis && digit.stride % it.scale == 0 && it.scale * it.extent % digit.stride == 0 &&
+                 digit.stride < it.scale * it.extent;
+        });
+        if (part == parts.end()) return std::nullopt;
+        const int64_t room = part->scale * part->extent / digit.stride;
+        const int64_t taken = std::min(room, digit.extent);
+        if (std::max(room, digit.extent) % taken != 0) return std::nullopt;
+        (result.*list).push_back({taken, static_cast<int>(part - parts.begin()), digit.stride / part->scale});
+        digit = {digit.extent / taken, digit.axis, digit.stride * taken};
+      }
+    }
+  }
+  return result;
+}
+
 FragmentLayout FragmentLayout::project(const std::vector<int>& axes) const {
   const auto moved = [&](Digit digit) {
     const auto found = digit.axis == kReplicated ? axes.end() : std::ranges::find(axes, digit.axis);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include <optional>
 #include "compiler/ir/expr.h"
 
 namespace tw::tile {
@@ -66,6 +67,16 @@ struct FragmentLayout {
   /// The layout of another tile, whose axis `a` runs along this one's `axes[a]`, or along none if that is negative.
   /// Each thread holds what it needs of that tile, so axes that are left out make replicas.
   FragmentLayout project(const std::vector<int>& axes) const;
+
+  /// An axis of another tile, as a digit of the index along one of this tile's.
+  struct Part {
+    int axis;
+    int64_t scale;
+    int64_t extent;
+  };
+
+  /// The layout of a tile that has these parts as its axes; nothing if a digit would straddle two of them unevenly.
+  std::optional<FragmentLayout> split(const std::vector<Part>& parts) const;
 };
 
 }  // namespace tw::tile

@@ -79,7 +79,11 @@ class AnswerMaker {
 
   Answer make() {
     check_options();
-    if (const auto stages = split_into_stages(function_)) {
+    const auto stages = split_into_stages(function_);
+    const bool needs_parts = !stages || std::ranges::any_of(*stages, &Stage::accumulates);
+    if (needs_parts && options_.plain_part && !interpret(/*only_if_quick=*/true) && run_launch_by_launch())
+      return collect();
+    if (stages) {
       run_in_stages(*stages);
     } else {
       const Stage whole{.written = outputs_};
@@ -126,10 +130,38 @@ class AnswerMaker {
     if (options_.expected.empty() || stages.size() > 1) {
       if (!interpret(/*only_if_quick=*/options_.plain_run != nullptr)) {
         if (run_plainly() && sample(stages, /*verify=*/true)) return;
+        start_again();
         interpret(/*only_if_quick=*/false);
       }
     }
     sample(stages, /*verify=*/false);
+  }
+
+  /// Runs each launch plainly and verifies it before the next, which may overwrite what it read or wrote.
+  bool run_launch_by_launch() {
+    results_.emplace(initial_, outputs_);
+    try {
+      for (const Stage& stage : stages_of(function_)) {
+        if (stage.written.empty()) continue;
+        const Workspace before(results_->views(), stage.written);
+        options_.plain_part(*stage.launch, {}, results_->views());
+        for (const size_t param : stage.written) censuses_[param] = take_census((*results_)[param]);
+        Sample sample(function_, stage, before.views(), options_);
+        measure(sample);
+        if (stage.accumulates ? sample.verify_alone(tolerances_) : sample.verify(*results_, tolerances_))
+          return start_again();
+      }
+    } catch (const Error&) {
+      return start_again();
+    }
+    count_values();
+    return true;
+  }
+
+  /// Forgets the tolerances of an attempt that has failed, and gives false.
+  bool start_again() {
+    tolerances_ = tf32_tolerances_ = Tolerances(initial_.size());
+    return false;
   }
 
   bool interpret(bool only_if_quick) {
@@ -222,7 +254,11 @@ class AnswerMaker {
                   .proves_nothing = true};
     for (const size_t param : outputs_) {
       const std::string& name = initial_[param].spec.name;
-      if (options_.scratch.contains(name) || (answer.basis == Basis::ExpectedOutputs && !expected(param))) continue;
+      const bool is_own_scratch =
+          std::ranges::count(function_.scratch, function_.params[param]) > 0 && !expected(param);
+      if (is_own_scratch || options_.scratch.contains(name) ||
+          (answer.basis == Basis::ExpectedOutputs && !expected(param)))
+        continue;
       tensors::Tensor values =
           expected(param) ? tensors::copy_of({initial_[param].spec, expected(param)->data}) : results_->take(param);
       answer.outputs.push_back(

@@ -59,6 +59,9 @@ struct AnswerOptions {
   std::map<std::string, double> output_atol;
   /// Tensors to leave out of the answer.
   std::set<std::string> scratch;
+  /// Like `plain_run`, for one launch alone; and of that only `blocks`, unless there are none.
+  std::function<void(size_t launch, const std::vector<int64_t>& blocks, const std::vector<tensors::TensorView>&)>
+      plain_part;
 };
 
 /// The answer to one problem. `function` is the kernel in the tile dialect under its default config, and `initial` its

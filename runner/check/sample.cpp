@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/calls.h"
+#include "compiler/ir/integer.h"
+#include "compiler/ir/traverse.h"
+#include "compiler/tile/effects.h"
 #include "runner/check/spread.h"
 #include "runner/tensors/elements.h"
 #include "runner/tensors/parameters.h"
@@ -25,22 +29,34 @@ void disturb(const tensors::TensorView& tensor, const Tolerance& tolerance, tens
 
 }  // namespace
 
-std::optional<std::vector<Stage>> split_into_stages(const ir::Function& function) {
+std::vector<Stage> stages_of(const ir::Function& function) {
   std::vector<Stage> stages;
-  std::vector<tensors::Use> so_far(function.params.size());
+  std::vector<bool> was_written(function.params.size());
   for (const ir::Stmt& launch : ir::statements_of(function.body)) {
     const std::vector<tensors::Use> uses = tensors::uses_of(function.params, launch);
     Stage stage{.launch = stages.size()};
     for (size_t param = 0; param < uses.size(); ++param) {
-      tensors::Use& before = so_far[param];
-      if (uses[param].written && (before.read || before.written)) return std::nullopt;
       if (uses[param].written) stage.written.push_back(param);
-      if (uses[param].read && before.written) stage.earlier.push_back(param);
-      before = {before.read || uses[param].read, before.written || uses[param].written};
+      if (uses[param].read && was_written[param]) stage.earlier.push_back(param);
+      was_written[param] = was_written[param] || uses[param].written;
     }
+    for_each_expr(launch, [&](const ir::Expr& expr) {
+      stage.accumulates |= is_atomic(expr) && expr->args[0]->buffer->scope == ir::Scope::Global;
+    });
     stages.push_back(std::move(stage));
   }
   return stages;
+}
+
+std::optional<std::vector<Stage>> split_into_stages(const ir::Function& function) {
+  tile::Effects so_far;
+  for (const ir::Stmt& launch : ir::statements_of(function.body)) {
+    const tile::Effects effects = tile::effects_of(launch);
+    if (std::ranges::any_of(effects.written, [&](const ir::Buffer& buffer) { return so_far.touches(buffer); }))
+      return std::nullopt;
+    so_far.add(effects);
+  }
+  return stages_of(function);
 }
 
 Sample::Sample(const ir::Function& function, const Stage& stage, std::vector<tensors::TensorView> before,
@@ -102,7 +118,8 @@ int64_t Sample::jittered_runs() const {
 
 Workspace Sample::run_jittered(const reference::Jitter& jitter, const Tolerances& tolerances) const {
   std::vector<size_t> copied = stage_.written;
-  copied.insert(copied.end(), stage_.earlier.begin(), stage_.earlier.end());
+  std::ranges::copy_if(stage_.earlier, std::back_inserter(copied),
+                       [&](size_t param) { return std::ranges::count(stage_.written, param) == 0; });
   Workspace workspace(before_, copied);
   tensors::Random random(~jitter.seed);
   for (const size_t param : stage_.earlier) disturb(workspace[param], tolerances[param], random);
@@ -124,14 +141,42 @@ void Sample::measure(const reference::Jitter& jitter, const std::vector<double>&
     for (size_t n = 0; n < spreads.size(); ++n) spreads[n].add_run(jittered[stage_.written[n]]);
   }
   for (size_t n = 0; n < spreads.size(); ++n) {
-    tolerances[stage_.written[n]] = spreads[n].tolerance(largest[stage_.written[n]]);
+    const size_t param = stage_.written[n];
+    const Tolerance own = spreads[n].tolerance(largest[param]);
+    // An earlier stage may have written other elements.
+    tolerances[param] = {.rtol = std::max(tolerances[param].rtol, own.rtol),
+                         .atol = std::max(tolerances[param].atol, own.atol * std::sqrt(writers_of_an_element(param)))};
   }
 }
 
-std::optional<Mismatch> Sample::verify(const Workspace& results, const Tolerances& tolerances) {
+/// How many times more blocks add to an element in a whole run than in the sample. Each adds a rounding.
+double Sample::writers_of_an_element(size_t param) const {
+  if (!stage_.accumulates || blocks_.empty()) return 1;
+  const double share =
+      static_cast<double>(interpreter_.written(param).size()) / static_cast<double>(exact_[param].spec.element_count());
+  return std::max(1.0, share * static_cast<double>(ir::product(interpreter_.grid(*stage_.launch))) /
+                           static_cast<double>(blocks_.size()));
+}
+
+void Sample::run_more_blocks() {
+  constexpr size_t kMostNamedBlocks = 1024;
   while (!order_->has_covered_all_kinds() || interpreter_.work() < options_.work_limit / 4) {
-    if (!run_next_block()) break;
+    if ((stage_.accumulates && blocks_.size() >= kMostNamedBlocks) || !run_next_block()) break;
   }
+}
+
+std::optional<Mismatch> Sample::verify_alone(const Tolerances& tolerances) {
+  run_more_blocks();
+  const Workspace plain(before_, stage_.written);
+  options_.plain_part(*stage_.launch, blocks_, plain.views());
+  for (const size_t param : stage_.written) {
+    if (auto mismatch = compare(plain[param], exact_[param], tolerances[param])) return mismatch;
+  }
+  return std::nullopt;
+}
+
+std::optional<Mismatch> Sample::verify(const Workspace& results, const Tolerances& tolerances) {
+  run_more_blocks();
   for (const size_t param : stage_.written) {
     const tensors::Tensor expected = tensors::copy_of(results[param]);
     const int size = expected.spec().type.bytes();

@@ -14,7 +14,12 @@ struct Stage {
   std::optional<size_t> launch;  ///< Whose blocks may be sampled; nothing for the whole kernel.
   std::vector<size_t> earlier;   ///< The params that it reads and an earlier stage writes.
   std::vector<size_t> written;
+  bool accumulates =
+      false;  ///< Whether it updates a tensor atomically, so that an element may owe something to any block.
 };
+
+/// A stage for each launch, whatever they write.
+std::vector<Stage> stages_of(const ir::Function& function);
 
 /// A stage for each launch. Nothing if a launch writes a tensor that an earlier one used, whose contents in between
 /// could then not be had from a finished run.
@@ -37,6 +42,9 @@ class Sample {
   /// Runs more blocks, and compares all that the sample wrote with a whole run's results.
   std::optional<Mismatch> verify(const Workspace& results, const Tolerances& tolerances);
 
+  /// The same for a stage that accumulates: compares with a plain run of the same blocks. Throws Error if that fails.
+  std::optional<Mismatch> verify_alone(const Tolerances& tolerances);
+
   const std::optional<ir::Trap>& failed_assert() const { return interpreter_.failed_assert(); }
   Workspace take_results() { return std::move(exact_); }
 
@@ -47,6 +55,8 @@ class Sample {
   };
 
   bool run_next_block();
+  void run_more_blocks();
+  double writers_of_an_element(size_t param) const;
   void update_tallies();
   int64_t fewest_numbers() const;
   int64_t jittered_runs() const;

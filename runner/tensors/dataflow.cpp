@@ -106,6 +106,7 @@ class ValueFlow {
 std::vector<ir::Buffer> params_read_first(const ir::Function& function) {
   std::map<ir::Buffer, bool> is_read_first;
   for (const ir::Buffer& output : function.outputs) is_read_first[output] = false;
+  for (const ir::Buffer& scratch : function.scratch) is_read_first[scratch] = false;
   ir::for_each_stmt(function.body, [&](const ir::Stmt& stmt) {
     const tile::Effects effects = own_effects(stmt, OwnParts(stmt));
     for (const ir::Buffer& buffer : effects.touched()) is_read_first.emplace(buffer, effects.reads(buffer));

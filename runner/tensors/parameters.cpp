@@ -42,7 +42,9 @@ std::vector<Parameter> parameters_of(const ir::Function& function) {
   for (size_t n = 0; n < uses.size(); ++n) {
     const ir::Buffer& buffer = function.params[n];
     Role role = !uses[n].written ? Role::Input : uses[n].read ? Role::Updated : Role::Output;
-    if (std::count(function.outputs.begin(), function.outputs.end(), buffer) > 0) role = Role::Output;
+    if (std::count(function.outputs.begin(), function.outputs.end(), buffer) > 0 ||
+        std::ranges::count(function.scratch, buffer) > 0)
+      role = Role::Output;
     parameters.push_back({spec_of(buffer), role});
   }
   return parameters;

@@ -8,7 +8,7 @@
 #include "compiler/source/error.h"
 #include "runner/bench.h"
 #include "runner/tensors/fill.h"
-#include "runner/tensors/npy.h"
+#include "runner/tensors/strided.h"
 #include "tuner/arguments.h"
 #include "tuner/cli/console.h"
 #include "tuner/json.h"
@@ -30,13 +30,14 @@ void require_known_tensors(const auto& by_name, const ir::Function& function) {
   }
 }
 
-tensors::Tensor first_contents(const Parameter& param, const Span& place, const Flags& flags,
-                               const Arguments& arguments) {
+tensors::Tensor first_contents(const Parameter& param, const ir::Function& function, const Span& place,
+                               const Flags& flags, const Arguments& arguments) {
   const std::string& name = param.spec.name;
   tensors::Tensor tensor(param.spec);
   const Input* input = flags.inputs.contains(name) ? &flags.inputs.at(name) : nullptr;
   if (const auto* path = std::get_if<std::string>(input)) {
-    tensors::read_npy(*path, tensor.view());
+    tensors::fill_poison(tensor.view());
+    tensors::read_param(*path, function, tensor.view());
   } else if (const auto* form = std::get_if<InputForm>(input)) {
     tensors::fill_described(tensor.view(), form->for_problem(arguments), runner::ProblemOptions().seed);
   } else if (param.role == Role::Output) {
@@ -67,7 +68,7 @@ Reply run_exec(const Flags& flags) {
   std::vector<tensors::Tensor> contents;
   contents.reserve(params.size());
   for (size_t n = 0; n < params.size(); ++n)
-    contents.push_back(first_contents(params[n], function.params[n]->span, flags, arguments));
+    contents.push_back(first_contents(params[n], function, function.params[n]->span, flags, arguments));
 
   const runner::Outcome outcome = runner::run_once(*device, device->build(compiled), tensors::views_of(contents));
   if (!outcome.ok()) {
@@ -80,7 +81,7 @@ Reply run_exec(const Flags& flags) {
   for (const tensors::Tensor& tensor : contents) {
     const auto file = flags.outputs.find(tensor.spec().name);
     if (file == flags.outputs.end()) continue;
-    tensors::write_npy(file->second, tensor.view());
+    tensors::write_param(file->second, function, tensor.view());
     written.push_back({file->first, {file->second}});
     text += fmt::format("{}: {} in {}\n", file->first, type_and_shape(tensor.spec()), file->second);
   }
