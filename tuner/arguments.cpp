@@ -44,6 +44,13 @@ Arguments with_pass_configs(Arguments arguments, const Arguments& pass_configs) 
   return arguments;
 }
 
+Arguments as_only_config(Arguments arguments) {
+  const auto carried = arguments.find(kPassConfigs);
+  const auto* own = carried == arguments.end() ? nullptr : std::get_if<Literal::Dict>(&carried->second.value);
+  if (own && Arguments(own->begin(), own->end()).contains(language::kAllowSpills)) return arguments;
+  return with_pass_configs(std::move(arguments), {{language::kAllowSpills, {true}}});
+}
+
 std::vector<Arguments> own_configs(const language::Kernel& kernel, const Target& target, const Arguments& fixed) {
   Arguments call = fixed;
   for (const std::string& knob : knob_names()) call.erase(knob);

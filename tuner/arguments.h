@@ -22,6 +22,9 @@ std::vector<std::string> names_of(const Arguments& arguments);
 /// `arguments` with `pass_configs` merged over any that it already carries.
 Arguments with_pass_configs(Arguments arguments, const Arguments& pass_configs);
 
+/// For a config that has no rival, which is better run slowly than pruned: allows spills, unless it says otherwise.
+Arguments as_only_config(Arguments arguments);
+
 /// The kernel's `@autotune` configs for a problem. Where `fixed` sets a name that a config has, its value wins.
 std::vector<Arguments> own_configs(const language::Kernel& kernel, const Target& target, const Arguments& fixed);
 

@@ -47,7 +47,8 @@ Candidate generate_candidate(const Plan& plan, const runner::Device& device, con
           ? with_no_dumps(plan.arguments(config))
           : with_pass_configs(plan.arguments(config), {{language::kCandidateFolder, {dump_subfolder(plan, config)}}});
   try {
-    auto compiled = std::make_shared<const CompiledKernel>(device.generate(plan.kernel, arguments));
+    auto compiled = std::make_shared<const CompiledKernel>(
+        device.generate(plan.kernel, plan.space.size() == 1 ? as_only_config(arguments) : arguments));
     candidate.trial.code = code_hash(*compiled);
     candidate.trial.source = compiled->traced.source;
     candidate.findings = compiled->findings;

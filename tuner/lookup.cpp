@@ -34,7 +34,7 @@ std::optional<Winner> verify(const results::Trial& trial, bool as_given, const Q
   if (merged(query.problem, config) != arguments) return std::nullopt;
   try {
     const CompiledKernel compiled =
-        device.generate(query.kernel, with_no_dumps(with_pass_configs(arguments, query.pass_configs)));
+        device.generate(query.kernel, as_only_config(with_no_dumps(with_pass_configs(arguments, query.pass_configs))));
     if (code_hash(compiled) == trial.code) return Winner{config, trial, true};
     if (as_given && compiled.traced.source == trial.source) return Winner{config, trial, false};
     return std::nullopt;

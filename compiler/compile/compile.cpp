@@ -82,6 +82,7 @@ CompiledKernel compile(const language::Kernel& kernel, const language::Arguments
 
   CompiledKernel compiled{kernel.trace(own, target)};
   context.fast_math = language::flag_of(compiled.traced.pass_configs, "tl.enable_fast_math");
+  context.allows_spills = language::flag_of(compiled.traced.pass_configs, language::kAllowSpills);
   Inspection inspection(options.plain ? language::Arguments() : compiled.traced.pass_configs);
   compiled.core =
       inspection.lowered(options.edit ? options.edit(compiled.traced.module) : compiled.traced.module,

@@ -37,7 +37,8 @@ ir::Launch check_limits(ir::Launch launch, const Context& context) {
   };
   for_each_stmt(launch.body, [&](const ir::Stmt& stmt) {
     if (const auto* gemm = stmt.as<tile::Gemm>()) {
-      check(gemm->c.buffer, registers_for_each_thread(launch.threads, 1, target) - kWorkingRegisters);
+      check(gemm->c.buffer,
+            registers_for_each_thread(launch.threads, 1, target) * (context.allows_spills ? 2 : 1) - kWorkingRegisters);
     }
   });
   for_each_stmt(launch.body, [&](const ir::Stmt& stmt) {

@@ -219,7 +219,9 @@ class Inference {
     if (use.fitting(layout) == held) return true;
     // Like a local buffer, a thread's own array takes any index.
     if (loop.is_bound && private_array_layout(loop, use.access) == held) return true;
-    if (use.stores && held.is_replicated()) return false;
+    const auto parts = parts_of(loop, use.access, analyzer_);
+    const bool is_reshaped = parts && held.split(*parts) == layout;
+    if (use.stores && held.is_replicated() && !is_reshaped) return false;
 
     const Span& span = launch_.thread_var->span;
     const ir::Expr thread = ir::variable("thread", ir::kInt32, span);
@@ -234,8 +236,8 @@ class Inference {
     std::vector<ir::Expr> indices = use.access.indices;
     for (ir::Expr& index : indices) index = substitute(index, values);
     const ir::Expr number = analyzer_.simplify(held.register_of(indices));
-    return analyzer_.proves(held.holds(thread, indices)) && !uses(number, thread) && !reads_memory(number) &&
-           !uses_variable_of(number, loop.body);
+    return (is_reshaped || analyzer_.proves(held.holds(thread, indices))) && !uses(number, thread) &&
+           !reads_memory(number) && !uses_variable_of(number, loop.body);
   }
 
   /// The fragments that the loop cannot use in place.

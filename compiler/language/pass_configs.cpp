@@ -29,6 +29,7 @@ const std::vector<Key>& registry() {
       {kTimePasses, {false}, true},
       {kVerifyPasses, {false}, true},
       {kDebugInfo, {std::string("none")}, true, {"none", "source", "ir"}},
+      {kAllowSpills, {false}},
       // TileLang's usual hints, which a job or a flag may give too.
       {"tl.config_index_bitwidth", {int64_t{32}}},
       {"tl.disable_fast_math", {false}},

@@ -20,6 +20,7 @@ inline constexpr const char* kCandidateFolder = "tw.candidate_folder";
 inline constexpr const char* kTimePasses = "tw.time_passes";
 inline constexpr const char* kVerifyPasses = "tw.verify_passes";
 inline constexpr const char* kDebugInfo = "tw.debug_info";
+inline constexpr const char* kAllowSpills = "tw.allow_spills";
 
 /// Throws Error at `place` unless the key is registered.
 void require_registered_pass_config(const std::string& key, const Span& place);

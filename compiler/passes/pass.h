@@ -29,8 +29,9 @@ struct Context {
   const Target& target;
   const tile::IntrinRegistry& intrinsics;
   Knobs knobs;
-  bool plain = false;      ///< Whether to leave out every optimisation that can be left out.
-  bool fast_math = false;  ///< Whether the kernel allows approximate division and functions.
+  bool plain = false;          ///< Whether to leave out every optimisation that can be left out.
+  bool fast_math = false;      ///< Whether the kernel allows approximate division and functions.
+  bool allows_spills = false;  ///< Whether an accumulator may need up to twice the registers that a thread has.
 };
 
 /// A step of lowering. It is applied to each launch of a module.

@@ -78,7 +78,8 @@ Reply run_compile(const Flags& flags) {
   require_possible_form(flags, target);
   const language::Kernel kernel(flags.operands.front(), flags.settings.globals);
   const Arguments arguments = one_config(kernel, target, flags.fixed);
-  const std::string contents = emit(flags, kernel, with_pass_configs(arguments, flags.settings.pass_configs), target);
+  const std::string contents =
+      emit(flags, kernel, as_only_config(with_pass_configs(arguments, flags.settings.pass_configs)), target);
 
   Reply reply{.json = {{"target", {target.name}}, {"emit", {flags.emit}}, {"arguments", to_literal(arguments)}}};
   if (flags.output_file) {

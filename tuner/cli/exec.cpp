@@ -58,7 +58,8 @@ Reply run_exec(const Flags& flags) {
   const language::Kernel kernel(flags.operands.front(), flags.settings.globals);
   const auto device = open_and_announce(flags);
   const Arguments arguments = one_config(kernel, device->info().target, flags.fixed);
-  const CompiledKernel compiled = device->generate(kernel, with_pass_configs(arguments, flags.settings.pass_configs));
+  const CompiledKernel compiled =
+      device->generate(kernel, as_only_config(with_pass_configs(arguments, flags.settings.pass_configs)));
   say_findings(compiled.findings);
   const ir::Function function = whole_program(compiled.traced.module);
   require_known_tensors(flags.inputs, function);
