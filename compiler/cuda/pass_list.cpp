@@ -20,6 +20,7 @@ const std::vector<passes::Pass>& pass_list() {
       {"stage_stores", stage_stores},
       {"lower_copies", passes::lower_copies},
       {"simplify", passes::simplify},
+      {"widen_windows", widen_windows},
       {"infer_layouts", infer_layouts},
       {"lower_reductions", lower_reductions},
       {"check_limits", check_limits},

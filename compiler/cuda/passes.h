@@ -52,6 +52,10 @@ ir::Launch pipeline_loops(ir::Launch launch, const Context& context);
 /// an outermost statement and the launch's only use of that tensor.
 ir::Launch stage_stores(ir::Launch launch, const Context& context);
 
+/// Makes a Parallel loop over a moving window of one fragment run over all of it, under a condition, so that the
+/// elements need not leave their registers.
+ir::Launch widen_windows(ir::Launch launch, const Context& context);
+
 /// Gives every fragment and Parallel loop a layout, spreading out from the accumulators'. A loop that needs elements
 /// which other threads hold gets them through shared memory.
 ir::Launch infer_layouts(ir::Launch launch, const Context& context);

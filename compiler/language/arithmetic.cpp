@@ -55,13 +55,35 @@ Value conditional(Call& c, std::string_view condition, std::string_view then, st
   return select(c.py, expr_of(c.py, c[condition], ir::kBool), c[then], c[otherwise]);
 }
 
+/// The nearest float, moved by one place if it lies on the wrong side of the value.
+ir::Expr rounded(const ir::Expr& value, ir::Type type, std::string_view mode, const Span& span) {
+  const ir::Expr exact = cast(ir::kFloat64, value);
+  const ir::Expr nearest = cast(type, value);
+  const ir::Expr is_negative = binary(Op::Lt, exact, constant(0, ir::kFloat64, span));
+  const ir::Expr size = call(ir::kFloat64, "fabs", {cast(ir::kFloat64, nearest)}, span);
+  const ir::Expr exact_size = call(ir::kFloat64, "fabs", {exact}, span);
+  const ir::Expr goes_out = mode == "rz"   ? constant(0, ir::kBool, span)
+                            : mode == "rm" ? is_negative
+                                           : unary(Op::Not, is_negative);
+  // A float8 saturates, and so has no next place past its largest.
+  const ir::Expr can_grow = type.is_float8() ? binary(Op::Lt, size, constant(largest_finite(type), ir::kFloat64, span))
+                                             : constant(1, ir::kBool, span);
+  const ir::Type bits{ir::Type::Code::Int, type.bits};
+  const ir::Expr step = select(goes_out, cast(bits, both(can_grow, binary(Op::Lt, size, exact_size))),
+                               unary(Op::Neg, cast(bits, binary(Op::Lt, exact_size, size))));
+  return ir::reinterpret(type, ir::reinterpret(bits, nearest, span) + step, span);
+}
+
 Value cast(Call& c) {
-  const bool default_rounding = !c.has("round") || c.text("round").empty() || c.text("round") == "rn";
+  const std::string mode = c.has("round") ? c.text("round") : "";
   const ir::Type type = type_argument(c);
-  if (!default_rounding || !c["rbits"].is_none() || (c.has("round") && !c.text("round").empty() && !type.is_float())) {
-    c.py.fail("T.cast with a rounding mode of its own is not supported");
+  if (mode.empty() && c["rbits"].is_none()) return scalar(c.py, expr_of(c.py, c["value"], type));
+  if (!c["rbits"].is_none() || (mode != "rn" && mode != "rz" && mode != "rp" && mode != "rm") || !type.is_float()) {
+    c.py.fail(fmt::format("T.cast to {} with the rounding mode '{}' is not supported", to_string(type), mode),
+              "a cast to a float takes 'rn', 'rz', 'rp' or 'rm', and no rbits");
   }
-  return scalar(c.py, expr_of(c.py, c["value"], type));
+  return scalar(c.py, mode == "rn" ? expr_of(c.py, c["value"], type)
+                                   : rounded(expr_of(c.py, c["value"]), type, mode, c.py.here()));
 }
 
 Value infinity(Call& c) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/analyzer.h"
 #include "compiler/language/dtype.h"
 #include "compiler/python/containers.h"
 #include "compiler/tile/elementwise.h"
@@ -28,6 +29,9 @@ ir::Expr position(Interpreter& py, const ir::Buffer& buffer, size_t axis, Value 
     py.fail(fmt::format("the local buffer '{}' cannot be indexed by a T.Parallel index", buffer->name),
             "each thread has its own; use T.alloc_fragment");
   }
+  // Along an axis that int32 cannot count, sums and products of int32 indices must not wrap.
+  if (buffer->shape[axis]->int_value > INT32_MAX)
+    index = ir::Analyzer().linear(builder.written_out(index)).to_expr(ir::kInt64, py.here());
   return builder.is_negative(index) ? index + buffer->shape[axis] : index;
 }
 

@@ -92,6 +92,8 @@ struct Serial final : Loop {
 struct Parallel final : Loop {
   void trace(Tracer& tracer, const Node& statement) const override {
     Builder& builder = tracer.builder;
+    if (std::ranges::any_of(counts, [](const ir::Expr& count) { return !as_int(count); }))
+      return trace_in_pieces(tracer, statement);
     tile::Parallel nest{.extents = extents};
     nest.body = builder.collect(Block::Parallel, [&] {
       std::vector<ir::Expr> indices;
@@ -121,8 +123,42 @@ struct Parallel final : Loop {
     builder.emit(std::move(nest));
   }
 
+  /// Serial loops over pieces of `extents`, around one parallel loop.
+  void trace_in_pieces(Tracer& tracer, const Node& statement) const {
+    Builder& builder = tracer.builder;
+    const Span span = tracer.py.here();
+    if (builder.is_inside(Block::Parallel)) tracer.py.fail("a T.Parallel inside another needs static extents");
+    std::vector<ir::Expr> ends;
+    for (const ir::Expr& count : counts) ends.push_back(builder.snapshot("count", builder.checked(count)));
+    tile::Parallel nest{.extents = extents};
+    std::vector<ir::Expr> pieces;
+    ir::Expr is_real = expr_of(tracer.py, true);
+    nest.body = builder.collect(Block::Parallel, [&] {
+      std::vector<ir::Expr> indices;
+      for (size_t axis = 0; axis < extents.size(); ++axis) {
+        const std::string name = index_name(&statement[0], axis, extents.size(), "index");
+        pieces.push_back(builder.counter(name + "_piece", ends[axis]->type));
+        indices.push_back(pieces.back() * extents[axis] + nest.vars.emplace_back(builder.counter(name, ir::kInt32)));
+        is_real = both(is_real, less(indices.back(), ends[axis]));
+      }
+      trace_body(tracer, statement, indices);
+    });
+    ir::for_each_stmt(nest.body, [](const ir::Stmt& stmt) {
+      if (stmt.as<tile::Parallel>()) throw Error(stmt.span(), "a T.Parallel around another needs static extents");
+    });
+    if (ir::jumps_out(nest.body)) nest.body = ir::loop(ir::variable("once", ir::kInt32, span), 1, nest.body);
+    nest.body = guarded(is_real, nest.body);
+    ir::Stmt loops(std::move(nest), span);
+    for (size_t axis = extents.size(); axis-- > 0;) {
+      loops = {ir::For{pieces[axis], (ends[axis] + (extents[axis] - 1)) / extents[axis], loops}, span};
+    }
+    builder.emit(loops);
+  }
+
   int64_t start = 0;
   std::vector<int64_t> extents;
+  std::vector<ir::Expr>
+      counts;  ///< The extents as they were given. For one that is not static, `extents` has a piece's.
 };
 
 /// A serial loop over one worker's share of a domain.
@@ -230,8 +266,16 @@ Value vectorized(Call& c) {
 
 Value parallel(Call& c) {
   auto* loop = c.py.make<Parallel>();
+  constexpr int64_t kIterationsOfPiece = 256;
   for (const Value extent : nest_extents(c, c.rest.positional))
-    loop->extents.push_back(c.py.to_int(extent, "an extent of T.Parallel"));
+    loop->counts.push_back(index_of(c.py, extent, "an extent of T.Parallel"));
+  loop->extents.resize(loop->counts.size());
+  int64_t room = kIterationsOfPiece;
+  for (size_t axis = loop->counts.size(); axis-- > 0;) {
+    loop->extents[axis] = as_int(loop->counts[axis]).value_or(std::max<int64_t>(room, 1));
+    room /= std::max<int64_t>(loop->extents[axis], 1);
+  }
+  if (std::ranges::min(loop->extents) < 1) loop->counts.clear();
   return loop;
 }
 

@@ -165,6 +165,11 @@ void read_npy(const std::string& path, const TensorView& tensor) {
   reorder_from_column_major(column_major.view(), tensor);
 }
 
+std::vector<int64_t> npy_shape(const std::string& path) {
+  File file(path, "rbe");
+  return read_header(file).shape;
+}
+
 void write_npy(const std::string& path, const TensorView& tensor) {
   const ir::Type type = numpy_type(tensor.spec.type);
   // Version 1.0: the magic, two bytes of version and two of length, then text up to a multiple of 64 bytes.

@@ -12,6 +12,9 @@ namespace tw::tensors {
 /// Throws Error, naming the file, for anything else.
 void read_npy(const std::string& path, const TensorView& tensor);
 
+/// The shape of the array in a file. Throws Error.
+std::vector<int64_t> npy_shape(const std::string& path);
+
 /// Throws Error if the file cannot be written.
 void write_npy(const std::string& path, const TensorView& tensor);
 

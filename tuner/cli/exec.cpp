@@ -12,6 +12,7 @@
 #include "tuner/arguments.h"
 #include "tuner/cli/console.h"
 #include "tuner/json.h"
+#include "tuner/sizes.h"
 
 namespace tw::tuner::cli {
 namespace {
@@ -57,7 +58,12 @@ tensors::Tensor first_contents(const Parameter& param, const ir::Function& funct
 Reply run_exec(const Flags& flags) {
   const language::Kernel kernel(flags.operands.front(), flags.settings.globals);
   const auto device = open_and_announce(flags);
-  const Arguments arguments = one_config(kernel, device->info().target, flags.fixed);
+  std::map<std::string, std::string> files;
+  for (const auto& [name, input] : flags.inputs) {
+    if (const auto* path = std::get_if<std::string>(&input)) files[name] = *path;
+  }
+  const Target& target = device->info().target;
+  const Arguments arguments = with_sizes_from_files(kernel, target, one_config(kernel, target, flags.fixed), files);
   const CompiledKernel compiled =
       device->generate(kernel, as_only_config(with_pass_configs(arguments, flags.settings.pass_configs)));
   say_findings(compiled.findings);
