@@ -71,7 +71,11 @@ class Features(unittest.TestCase):
 
     def test_scans_run_either_way(self):
         x = small(3, 333)
-        expected = {"Forward": x.cumsum(1), "Backward": x[:, ::-1].cumsum(1)[:, ::-1], "Peaks": np.maximum.accumulate(x)}
+        expected = {
+            "Forward": x.cumsum(1),
+            "Backward": x[:, ::-1].cumsum(1)[:, ::-1],
+            "Peaks": np.maximum.accumulate(x),
+        }
         self.check("scans", {"X": x}, expected)
 
     def test_many_iterations_update_a_reducer(self):
@@ -82,7 +86,12 @@ class Features(unittest.TestCase):
         for dtype in ("float32", "bfloat16", "int64"):
             held = np.int64 if dtype == "int64" else np.float32
             x = small(5, 8, 30, dtype=held)
-            inputs = {"X": x, "Sum": np.ones((7, 30), held), "Least": np.full(30, 9, held), "Most": np.full(1, -9, held)}
+            inputs = {
+                "X": x,
+                "Sum": np.ones((7, 30), held),
+                "Least": np.full(30, 9, held),
+                "Most": np.full(1, -9, held),
+            }
             inputs |= {"Counts": np.zeros(9, np.int32), "Tickets": np.full(160, -1)}
             expected = {
                 "Sum": x.sum(0)[:7] + 1,
@@ -107,7 +116,9 @@ class Features(unittest.TestCase):
             "Wide": wide,
             "Tiny": tiny[:, ::2] + 16 * tiny[:, 1::2],
         }
-        self.check("views", {"X": x, "Strided": strided, "Packed": wide[:, ::2] % 16 + wide[:, 1::2] % 16 * 16}, expected)
+        self.check(
+            "views", {"X": x, "Strided": strided, "Packed": wide[:, ::2] % 16 + wide[:, 1::2] % 16 * 16}, expected
+        )
 
     def test_float8_has_every_value_rounds_to_even_and_saturates(self):
         for dtype, fraction_bits in (("float8_e4m3fn", 3), ("float8_e5m2", 2)):

@@ -206,7 +206,9 @@ def by_thread(X):
         Out[5, ty, tx] = T.ballot(own > 0)
         Out[6, ty, tx] = T.syncthreads_count(own > 0)
         row = T.alloc_local((1,), T.int32)
-        with T.attr(T.comm_reducer(lambda a, b: a + b, [0]), "reduce_scope", T.reinterpret(T.uint64(0), dtype="handle")):
+        with T.attr(
+            T.comm_reducer(lambda a, b: a + b, [0]), "reduce_scope", T.reinterpret(T.uint64(0), dtype="handle")
+        ):
             T.evaluate(T.tvm_thread_allreduce(T.uint32(1), own, True, row[0], tx, dtype="handle"))
         Out[7, ty, tx] = row[0]
 
@@ -296,7 +298,9 @@ def counted(X, Lengths):
         for j in T.Parallel(Lengths[row]):
             Y[0, row, j] = T.cast(X[row, j], T.float16, round="rz")
         for j, side in T.Parallel(Lengths[row], 2):
-            Y[1 + side, row, j] = T.cast(X[row, j], T.float16, "rm") if side == 0 else T.cast(X[row, j], T.float16, "rp")
+            Y[1 + side, row, j] = (
+                T.cast(X[row, j], T.float16, "rm") if side == 0 else T.cast(X[row, j], T.float16, "rp")
+            )
     return Y
 
 

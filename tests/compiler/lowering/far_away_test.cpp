@@ -7,7 +7,7 @@
 #include "tests/compiler/lowering/kernel_run.h"
 #include "tests/support/catch.h"
 
-namespace tw::testing {
+namespace tw::test {
 namespace {
 
 constexpr size_t kLength = 2'355'200'000;
@@ -50,4 +50,4 @@ TEST_CASE("offsets past 2^31 reach their elements on every device") {
 }
 
 }  // namespace
-}  // namespace tw::testing
+}  // namespace tw::test
