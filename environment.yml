@@ -18,6 +18,8 @@ dependencies:
   - benchmark
   - gdb
   - binutils
+  - python
+  - numpy
   # For NVIDIA GPUs. The CPU needs none of these.
   - cuda-version=13
   - cuda-nvcc

@@ -40,3 +40,9 @@ tilewright_test(lowering compiler/lowering tilewright_runner)
 if(TILEWRIGHT_HAS_CUDA)
   tilewright_test(search_spaces search_spaces tilewright_tuner)
 endif()
+
+# Debian's NumPy serves only Debian's Python, which another may hide on the PATH.
+execute_process(COMMAND python3 -c "import numpy" RESULT_VARIABLE numpy_is_missing OUTPUT_QUIET ERROR_QUIET)
+add_test(NAME shipped_kernels
+         COMMAND $<IF:$<BOOL:${numpy_is_missing}>,/usr/bin/python3,python3> -B
+                 ${CMAKE_CURRENT_SOURCE_DIR}/search_spaces/kernels_test.py $<TARGET_FILE:tune>)
