@@ -43,6 +43,12 @@ endif()
 
 # Debian's NumPy serves only Debian's Python, which another may hide on the PATH.
 execute_process(COMMAND python3 -c "import numpy" RESULT_VARIABLE numpy_is_missing OUTPUT_QUIET ERROR_QUIET)
+set(python $<IF:$<BOOL:${numpy_is_missing}>,/usr/bin/python3,python3> -B)
 add_test(NAME shipped_kernels
-         COMMAND $<IF:$<BOOL:${numpy_is_missing}>,/usr/bin/python3,python3> -B
-                 ${CMAKE_CURRENT_SOURCE_DIR}/search_spaces/kernels_test.py $<TARGET_FILE:tune>)
+         COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/search_spaces/kernels_test.py $<TARGET_FILE:tune>)
+set(devices reference cpu)
+if(TILEWRIGHT_HAS_CUDA)
+  list(APPEND devices emulator:sm_80 emulator:sm_90a)
+endif()
+add_test(NAME features
+         COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/features/features_test.py $<TARGET_FILE:tune> ${devices})

@@ -60,6 +60,16 @@ void time_case(benchmark::State& state, const Case& c, bool builds) {
   }
 }
 
+void time_attention(benchmark::State& state, const char* target_name) {
+  const language::Arguments arguments = {
+      {"batch", {int64_t{4}}},     {"heads", {int64_t{32}}},    {"kv_heads", {int64_t{8}}},
+      {"q_len", {int64_t{4000}}},  {"kv_len", {int64_t{4000}}}, {"dim", {int64_t{128}}},
+      {"block_M", {int64_t{128}}}, {"block_N", {int64_t{128}}}, {"threads", {int64_t{256}}}};
+  const Target target = parse_target(target_name);
+  while (state.KeepRunning())
+    benchmark::DoNotOptimize(compile(language::Kernel("search-spaces/attention.py"), arguments, {target}));
+}
+
 }  // namespace
 }  // namespace tw::benchmarks
 
@@ -73,6 +83,12 @@ int main(int argc, char** argv) {
           ->MinTime(builds ? 2 : 0.5)
           ->Unit(benchmark::kMillisecond);
     }
+  }
+  for (const char* target : {"sm_80", "sm_90a"}) {
+    const std::string name = std::string("source/") + target + "/attention";
+    benchmark::RegisterBenchmark(name.c_str(), tw::benchmarks::time_attention, target)
+        ->UseRealTime()
+        ->Unit(benchmark::kMillisecond);
   }
   benchmark::RunSpecifiedBenchmarks();
   return 0;
