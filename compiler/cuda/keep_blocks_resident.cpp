@@ -1,3 +1,4 @@
+#include "compiler/cuda/dependence.h"
 #include "compiler/cuda/marks.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/shared_tiles.h"
@@ -5,12 +6,28 @@
 
 namespace tw::cuda {
 
+namespace {
+
+/// Whether the blocks' loops differ in length, as under a causal mask. The chip then balances them better than turns
+/// do.
+bool is_uneven(const ir::Launch& launch) {
+  const Dependence dependence(launch);
+  bool found = false;
+  for_each_stmt(launch.body, [&](const ir::Stmt& stmt) {
+    const auto* loop = stmt.as<ir::For>();
+    found = found || (loop && dependence.of(loop->extent).any() && holds_mark(loop->body, kProducerMark));
+  });
+  return found;
+}
+
+}  // namespace
+
 ir::Launch keep_blocks_resident(ir::Launch launch, const Context& context) {
   int64_t blocks = 1;
   for (const ir::Expr& extent : launch.grid) blocks *= as_int(extent).value();
   // The next tile's loads overlap this tile's end, so no two buffers can share memory.
   if (context.knobs.persistent == 0 || blocks <= context.target.processors || !holds_mark(launch.body, kProducerMark) ||
-      unshared_bytes(launch.body) > context.target.max_shared_bytes) {
+      unshared_bytes(launch.body) > context.target.max_shared_bytes || is_uneven(launch)) {
     launch.body = without(launch.body, {kBetweenTilesMark});
     return launch;
   }

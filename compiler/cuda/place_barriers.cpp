@@ -14,6 +14,10 @@ using tile::Effects;
 
 Stmt barrier(const Span& span) { return ir::call_statement("tw_barrier", {}, span); }
 
+bool is_barrier(const Stmt& stmt) {
+  return stmt.as<ir::Evaluate>() && stmt.as<ir::Evaluate>()->value->name == "tw_barrier";
+}
+
 /// Less the code whose accesses are ordered by other means.
 Stmt visible_part(const Stmt& stmt) {
   return without(stmt, {kProducerMark, kSignalMark, kOwnBuffersMark, kSetupMark, kFinishMark});
@@ -40,7 +44,7 @@ class Placer {
     }
     if (const auto* branch = stmt.as<ir::If>()) return place_in_branch(*branch, span);
     if (const auto* counted = stmt.as<ir::For>()) {
-      const Stmt first = before(tile::effects_of(counted->extent), span);
+      const Stmt first = ir::seq({before(tile::effects_of(counted->extent), span), ahead_of_loop(counted->body, span)});
       ir::For loop = *counted;
       loop.body = place_in_loop(loop.body);
       return ir::seq({first, {std::move(loop), span}});
@@ -58,8 +62,7 @@ class Placer {
       return ir::seq({waits ? barrier(span) : Stmt(), stmt});
     }
     if (has_mark(stmt, kAheadMark) || (stmt.as<ir::Marked>() && !visible_part(stmt))) return stmt;
-    const auto* evaluate = stmt.as<ir::Evaluate>();
-    if (evaluate && evaluate->value->name == "tw_barrier") pending_ = {};
+    if (is_barrier(stmt)) pending_ = {};
     return ir::seq({before(tile::effects_of(stmt), span), stmt});
   }
 
@@ -72,6 +75,15 @@ class Placer {
     const Stmt otherwise = place(branch.otherwise);
     pending_.add(after_then);
     return ir::seq({first, {ir::If{branch.condition, then, otherwise}, span}});
+  }
+
+  /// One barrier before a loop serves for what was written earlier, unless each iteration has one anyway.
+  Stmt ahead_of_loop(const Stmt& body, const Span& span) {
+    const Effects own = tile::effects_of(visible_part(body));
+    if (std::ranges::any_of(statements_of(body), is_barrier) || meet(own.written, own.touched()) || !races_with(own))
+      return {};
+    pending_ = {};
+    return barrier(span);
   }
 
   /// Any access of the body may be pending when an iteration starts, and when the loop ends.

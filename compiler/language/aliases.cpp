@@ -27,7 +27,7 @@ View& annotation_of(Call& c, const ir::Buffer& tensor) {
 /// Row-major within the box that the function's results fill.
 tile::MemoryLayout layout_of(Interpreter& py, const ir::Buffer& tensor, Value given) {
   const std::optional<Value> inner = given.as<python::Record>() ? given.object()->attribute(py, "forward_fn") : given;
-  if (!inner) py.mismatch(given, fmt::format("a T.Layout for the tensor '{}'", tensor->name));
+  if (!inner || inner->is_none()) py.mismatch(given, fmt::format("a T.Layout for the tensor '{}'", tensor->name));
   tile::MemoryLayout layout{{}, ir::index_constant(0, py.here()), 1};
   ir::Analyzer analyzer;
   python::CallArguments indices;

@@ -84,7 +84,7 @@ Value allocate_scratch(Call& c) {
   KernelState& kernel = tracer_of(c.py).current_kernel(c.callee.name);
   if (builder_of(c.py).depth() > 1 || kernel.role != KernelState::Role::Kernel) {
     c.py.fail(c.callee.name + " in global memory must stand in the kernel's own function, outside its launches",
-              "for a tile, give scope='shared' or scope='local'");
+              "give it scope='shared' or scope='local' for a tile");
   }
   BufferValue* value = make_storage(c.py, "scratch", form_of(c, c["shape"], scope_of(c, Scope::Global)), Scope::Global);
   kernel.scratch.push_back(value->stored());

@@ -84,6 +84,8 @@ std::string applied(Interpreter& py, const std::optional<FormatSpecification>& p
     if (const auto number = value.object()->index()) value = *number;
   }
   auto text = parsed ? parsed->apply(py, value) : std::nullopt;
+  // What has no text of its own shows as its placeholder, which whoever takes the string can recognise.
+  if (!text && value.object() && repr(py, value).starts_with('<')) text = repr(py, value);
   if (!text) py.fail(fmt::format("the format '{}' is not supported for {}", written, value.type_name()));
   py.reserve(text->size(), 1);
   return std::move(*text);

@@ -91,7 +91,9 @@ ir::Type numpy_type(ir::Type type) { return type == ir::kBFloat16 || type.is_flo
 /// The type that the file's elements are to be taken as. Fails unless the file suits the tensor.
 ir::Type stored_type(const File& file, const NpyHeader& header, const TensorSpec& spec) {
   const std::string wanted = fmt::format("'{}' is {}", spec.name, type_and_shape(spec));
-  const std::optional<ir::Type> type = type_of_descr(header.descr);
+  // ml_dtypes saves a float8 as one of these, which do not say which it is.
+  const bool is_raw_float8 = spec.type.is_float8() && (header.descr.ends_with("V1") || header.descr.ends_with("f1"));
+  const std::optional<ir::Type> type = is_raw_float8 ? spec.type : type_of_descr(header.descr);
   if (!type) file.fail(fmt::format("the element type '{:.40}' is not supported; {}", header.descr, wanted));
   const std::string conflict =
       fmt::format("the file holds {}, but {}", type_and_shape({"", *type, header.shape}), wanted);

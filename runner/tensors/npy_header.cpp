@@ -94,8 +94,6 @@ std::string to_string(const NpyHeader& header) {
 std::optional<ir::Type> type_of_descr(std::string_view descr) {
   if (descr.find_first_of("<>|=") == 0) descr.remove_prefix(1);
   if (descr == "V2") return ir::kBFloat16;
-  // As ml_dtypes saves float8_e4m3fn and float8_e5m2: bits whose meaning the tensor gives.
-  if (descr == "V1" || descr == "f1") return ir::parse_type("uint8");
   if (descr == "b1") return ir::kBool;
   if (descr.size() != 2) return std::nullopt;
   const std::string_view family = descr[0] == 'f' ? "float" : descr[0] == 'i' ? "int" : descr[0] == 'u' ? "uint" : "";

@@ -200,11 +200,11 @@ TEST_CASE("T.gemm checks shapes, scopes and types") {
 }
 
 TEST_CASE("A name that we lack is named with its line") {
-  CHECK_THAT(body_of("pass\nT.reduce_max(F, F)"),
-             HasText("k.py:6:5: error: T.reduce_max is not supported") && !HasText("did you mean"));
+  CHECK_THAT(body_of("pass\nT.tma_copy(F, F)"),
+             HasText("k.py:6:5: error: T.tma_copy is not supported") && !HasText("did you mean"));
   CHECK_THAT(body_of("T.alloc_shard((1,), 'half')"),
              HasText("T.alloc_shard is not supported") && HasText("did you mean 'alloc_shared'?"));
-  CHECK_THAT(body_of("T.alloc_shared((1,), T.float8_e5m2)"), HasText("the dtype float8_e5m2 is not supported"));
+  CHECK_THAT(body_of("T.alloc_shared((1,), T.float8_e5m2fnuz)"), HasText("the dtype float8_e5m2fnuz is not supported"));
   CHECK_THAT(body_of("helper(F)", "from absent import helper"),
              HasText("k.py:5:5: error: this depends on 'absent.helper'"));
   CHECK(body_of("I[0] = X.dtype in (T.float8_e4m3, 'float16')") == "I[0] = 1");
@@ -240,7 +240,20 @@ def doubled(x, n): return doubled(x + x, n - 1) if n else x)";
       {"I[0] = b and b", "a bool on each side of 'and'"},
       {"I[0.5] = 1", "an integer for an index, not float"},
       {"X[0, 0] = 1", "'X' has the shape (2, 64, 32), so it takes 3 indices, not 2"},
-      {"I[0:4] = 1", "assigning to a slice is not supported"},
+      {"T.reduce_sum(X, F)", "must be shared or a fragment, but 'X' is global"},
+      {"a = T.alloc_fragment((4, 8), 'float32'); T.reduce_sum(a, T.alloc_fragment((8,), 'float32'))",
+       "cannot hold the reduction of 'a' (4, 8) along dim 1"},
+      {"a = T.alloc_fragment((4,), 'float32'); T.cumsum(a, dim=1)", "so it has no dim 1"},
+      {"a = T.alloc_fragment((1,), 'float32'); T.reduce_bitor(a, a)", "needs integers"},
+      {"a = T.alloc_fragment((4,), 'float32'); T.atomic_add(a[0], 1)", "needs a tensor or a shared buffer"},
+      {"T.atomic_add(I[0], 1, memory_order='soon')", "the memory order 'soon' must be one of"},
+      {"T.reshape(I, (12345,))", "must keep the number of bits"},
+      {"T.view(T.alloc_shared((4,), 'int32'), (16,), 'int8')[0] = 1", "cannot be written apart"},
+      {"T.reinterpret(I[0], 'float16')", "the widths must match"},
+      {"a = T.alloc_shared((4,), 'int32'); T.clear(a); T.sync_grid(); I[0] = a[0]",
+       "'a' cannot be kept across a barrier of the grid"},
+      {"for _ in T.serial(T.get_thread_binding()): T.sync_threads()", "all threads must reach this together"},
+      {"for i in T.Parallel(4): I[i] = T.get_thread_binding()", "cannot stand inside T.Parallel"},
       {"S = T.alloc_shared(4, 'int')\nS[4] = 0", "outside 'S', whose shape is (4,)"},
       {"T.fill(I[:65], 0)", "reaches outside 'I'"},
       {"T.alloc_shared((b,), 'int')", "a static integer for a size in T.alloc_shared, not a device int32"},
@@ -255,7 +268,7 @@ def doubled(x, n): return doubled(x + x, n - 1) if n else x)";
       {"for i in T.Parallel(4):\n  I[i] = 0\n  for j in T.Parallel(2): I[j] = 0", "must be its only statement"},
       {"L = T.alloc_local(4, 'int')\nfor i in T.Parallel(4): L[i] = 0", "cannot be indexed by a T.Parallel index"},
       {"with T.Kernel(1): pass", "T.Kernel inside a T.Kernel"},
-      {"T.annotate_layout({X: None})", "on the tensor 'X' is not supported"},
+      {"T.annotate_layout({X: None})", "a T.Layout for the tensor 'X'"},
       {"early(b)", "'return' cannot stand under a device 'if' or loop"},
       {"I[0] = twice(b) if b > 0 else 0", "an operand that the device may skip"},
       {"endless(b)", "past the limit of 100 blocks"},

@@ -144,7 +144,7 @@ TEST_CASE("what the plain form and private functions cannot mean is refused at i
       {"for i in range(2):\n  " + blocks + " X[b] = 0", ":5:", "a loop is not supported outside a launch"},
       {"Z = T.match_buffer(x, (8,), 'int32')", ":5:", "the handle 'x' is matched twice"},
       {"Z = T.match_buffer(X, (8,), 'int32')", ":5:", "expected a T.handle parameter"},
-      {"Z = T.match_buffer(x, (8, 8), 'int32', strides=(1, 8))", ":5:", "dense row-major"},
+      {"Z = T.match_buffer(x, (8, 8), 'int32', strides=(1,))", ":5:", "a stride of 0 or more for each axis"},
       {"Z = T.match_buffer(x, (8,), 'int32', elem_offset=4)", ":5:", "must be 0"},
       {blocks + " wipe(X)", ":5:", "with tile operations or tile loops cannot be inlined into a launch: wipe"},
       {blocks + " narrow(X)", ":5:", "the parameter 'Y' is int32 (4,), but 'X' is int32 (8,)"},
