@@ -258,6 +258,38 @@ TEST_CASE("a slow problem takes its answer from the plain run, if sampled blocks
   }
 }
 
+TEST_CASE("a slow kernel that clears a tensor and adds to it atomically is run and verified launch by launch") {
+  const TileKernel kernel(R"(import tilelang.language as T
+@T.prim_func
+def k(X: T.Tensor((40, 64), 'float32'), Sum: T.Tensor((64,), 'float32')):
+    with T.Kernel(2) as half:
+        T.clear(Sum[half * 32 : half * 32 + 32])
+    with T.Kernel(40) as row:
+        for i in T.Parallel(64):
+            T.atomic_add(Sum[i], X[row, i])
+)");
+  Numbers sums(64);
+  const Numbers x = kernel.numbers(0);
+  for (size_t n = 0; n < x.size(); ++n) sums[n % 64] += x[n];
+
+  const double fault = GENERATE(0.0, 0.5);
+  size_t named_blocks = 0;
+  AnswerOptions options{.work_limit = 100};
+  options.plain_part = [&](size_t launch, const std::vector<int64_t>& blocks, const std::vector<TensorView>& tensors) {
+    reference::Interpreter interpreter(kernel.function, tensors);
+    for (int64_t block = 0; blocks.empty() && block < interpreter.grid(launch)[0]; ++block)
+      interpreter.run_block(launch, block);
+    for (const int64_t block : blocks) interpreter.run_block(launch, block);
+    if (launch == 1) tensors::set_element(tensors[1], 5, tensors::get_element(tensors[1], 5) + fault);
+    named_blocks += blocks.size();
+  };
+  const Answer answer = answer_of(kernel, options);
+  CHECK((named_blocks > 0 && named_blocks < 40));
+  const Numbers found = test::numbers_in(answer.outputs.at(0).values.view());
+  for (size_t n = 0; n < sums.size(); ++n) CHECK(std::abs(found[n] - sums[n]) < 1e-5);
+  CHECK(answer.outputs.at(0).tolerance.atol < 1e-3);
+}
+
 /// The first launch sets Y; the second reads other blocks' parts of Y, and updates the tensor `last`.
 std::string two_launches(const std::string& last) {
   return R"(
