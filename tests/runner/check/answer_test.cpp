@@ -259,7 +259,7 @@ TEST_CASE("a slow problem takes its answer from the plain run, if sampled blocks
 }
 
 TEST_CASE("a slow kernel that clears a tensor and adds to it atomically is run and verified launch by launch") {
-  const TileKernel kernel(R"(import tilelang.language as T
+  const TileKernel kernel(R"(
 @T.prim_func
 def k(X: T.Tensor((40, 64), 'float32'), Sum: T.Tensor((64,), 'float32')):
     with T.Kernel(2) as half:
