@@ -7,6 +7,7 @@
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/prelude.h"
 #include "compiler/emit/c_printer.h"
+#include "compiler/ir/integer.h"
 #include "compiler/ir/traverse.h"
 
 namespace tw::cuda {
@@ -107,6 +108,8 @@ Program print(const ir::Module& module, bool line_directives) {
   Program program = printer.print(module, line_directives);
   for (size_t entry = 0; entry < program.entries.size(); ++entry) {
     program.entries[entry].tensor_maps = printer.maps_of_entries[entry];
+    // NVRTC may read three neighbours with one load of four.
+    program.entries[entry].memory_bytes = ir::round_up(program.entries[entry].memory_bytes, kVectorBytes);
   }
   return program;
 }

@@ -1,0 +1,13 @@
+"""What is left of random kernels that once went wrong."""
+
+import tilelang.language as T
+
+
+@T.prim_func
+def three_parts_end_shared_memory(A: T.Tensor((24,), "float8_e5m2"), B: T.Tensor((1,), "float32")):
+    with T.Kernel(1, threads=32):
+        line = T.alloc_fragment((24,), "float8_e5m2")
+        peak = T.alloc_fragment((1,), "float32")
+        T.copy(A, line)
+        T.reduce_max(line, peak)
+        T.copy(peak, B)
