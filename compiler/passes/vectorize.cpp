@@ -6,6 +6,7 @@
 
 #include "compiler/ir/traverse.h"
 #include "compiler/tile/analyzer.h"
+#include "compiler/tile/effects.h"
 
 namespace tw::passes {
 namespace {
@@ -35,6 +36,7 @@ class Widener {
 
   /// Nothing if the iterations take different paths, or use one place each in turn.
   std::optional<Stmt> run(const Stmt& body) {
+    effects_ = tile::effects_of(body);
     Stmt wide = widen(body);
     return failed_ ? std::nullopt : std::optional(std::move(wide));
   }
@@ -61,7 +63,8 @@ class Widener {
 
   Stmt widen_store(const ir::Store& store, const Span& span) {
     const Expr& index = store.indices[0];
-    failed_ = failed_ || !varies(index);
+    // Lanes that update one place, as atomics may, must take turns.
+    failed_ = failed_ || !varies(index) || (effects_.reads(store.buffer) && !differs_in_all_lanes(index));
     if (failed_) return {};
     if (const Expr start = run_start(store.buffer, index)) {
       return after_hoisted({Stmt(ir::Store{store.buffer, {start}, vector_of(store.value)}, span)});
@@ -93,10 +96,18 @@ class Widener {
         expr, [&](const Expr& part) { return part == lane_ || (part->op == Op::Var && vectors_.contains(part)); });
   }
 
+  bool differs_in_all_lanes(const Expr& index) const {
+    return analyzer_.stride(index, lane_).value_or(0) != 0 && !varies(in_first_lane(index));
+  }
+
+  Expr in_first_lane(const Expr& index) const {
+    return analyzer_.simplify(substitute(index, {{lane_.get(), ir::index_constant(0, index->span)}}));
+  }
+
   /// Where the lanes' elements start, if they lie side by side and can be moved at once.
   Expr run_start(const ir::Buffer& buffer, const Expr& index) const {
     if (buffer->type.is_bool() || analyzer_.stride(index, lane_) != 1) return {};
-    Expr start = analyzer_.simplify(substitute(index, {{lane_.get(), ir::index_constant(0, index->span)}}));
+    Expr start = in_first_lane(index);
     return !varies(start) && unit_.moves(buffer, lanes_, analyzer_.is_multiple(start, lanes_)) ? start : Expr();
   }
 
@@ -168,6 +179,7 @@ class Widener {
   const int lanes_;
   const VectorUnit& unit_;
   ir::Analyzer& analyzer_;
+  tile::Effects effects_;                                   ///< Of the loop's body.
   std::unordered_map<Expr, Expr, ir::ByIdentity> vectors_;  ///< For each varying variable, its vector.
   std::unordered_map<Expr, Expr, ir::ByIdentity> hoisted_vars_;
   std::vector<Stmt> hoisted_;

@@ -11,3 +11,15 @@ def three_parts_end_shared_memory(A: T.Tensor((24,), "float8_e5m2"), B: T.Tensor
         T.copy(A, line)
         T.reduce_max(line, peak)
         T.copy(peak, B)
+
+
+@T.prim_func
+def atomics_of_neighbours_collide(A: T.Tensor((4, 128), "float32"), B: T.Tensor((3,), "int32")):
+    with T.Kernel(1, threads=32):
+        terms = T.alloc_fragment((4, 128), "float32")
+        totals = T.alloc_shared((3,), "int32")
+        T.copy(A, terms)
+        T.clear(totals)
+        for i, j in T.Parallel(4, 128):
+            T.atomic_add(totals[j // 86], terms[i, j])
+        T.copy(totals, B)

@@ -6,6 +6,7 @@ namespace {
 
 constexpr std::array kReducedNames = {
     "three_parts_end_shared_memory",
+    "atomics_of_neighbours_collide",
 };
 
 TEST_CASE("random programs that once went wrong agree with the interpreter") {
