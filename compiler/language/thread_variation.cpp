@@ -103,12 +103,15 @@ class Dependences : public ir::Visitor {
   }
 
   void visit_other(const Stmt& stmt) {
-    for (const ir::Buffer& buffer : tile::effects_of(stmt).written) {
-      if (buffer->scope == ir::Scope::Local) depend(buffer.get(), kThread);
-    }
+    // A local buffer of an iteration of T.Parallel is no thread's state.
+    Things inner;
     for_each_stmt(stmt, [&](const Stmt& part) {
-      if (const auto* allocate = part.as<ir::Allocate>()) allocated.insert(allocate->buffer.get());
+      if (const auto* allocate = part.as<ir::Allocate>()) inner.insert(allocate->buffer.get());
     });
+    for (const ir::Buffer& buffer : tile::effects_of(stmt).written) {
+      if (buffer->scope == ir::Scope::Local && !inner.contains(buffer.get())) depend(buffer.get(), kThread);
+    }
+    allocated.merge(inner);
     if (!is_barrier(stmt) && !is_collective(stmt)) return;
     depend(meetings(), control_);
     for_each_expr(stmt, [&](const Expr& expr) { depend(meetings(), thing_of(expr)); });

@@ -23,3 +23,16 @@ def atomics_of_neighbours_collide(A: T.Tensor((4, 128), "float32"), B: T.Tensor(
         for i, j in T.Parallel(4, 128):
             T.atomic_add(totals[j // 86], terms[i, j])
         T.copy(totals, B)
+
+
+@T.prim_func
+def variable_of_an_iteration_beside_threads(A: T.Tensor((32, 5), "int32"), B: T.Tensor((32,), "int32")):
+    with T.Kernel(1, threads=32):
+        sums = T.alloc_shared((32,), "int32")
+        for i in T.Parallel(32):
+            total = T.alloc_var("int32", init=1)
+            for k in T.serial(5):
+                total += A[i, k]
+            sums[i] = total
+        thread = T.get_thread_binding()
+        B[thread] = sums[31 - thread]

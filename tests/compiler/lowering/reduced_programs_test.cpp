@@ -7,6 +7,7 @@ namespace {
 constexpr std::array kReducedNames = {
     "three_parts_end_shared_memory",
     "atomics_of_neighbours_collide",
+    "variable_of_an_iteration_beside_threads",
 };
 
 TEST_CASE("random programs that once went wrong agree with the interpreter") {
