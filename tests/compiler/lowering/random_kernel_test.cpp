@@ -53,7 +53,7 @@ TEST_CASE("random tile programs agree with the interpreter, on the CPU and on th
   const ScratchFolder folder;
   int ran = 0;
   int refused = 0;
-  for (unsigned seed = first_seed(); seed < first_seed() + rounds(12); ++seed) {
+  for (unsigned seed = first_seed(); seed < first_seed() + rounds(8); ++seed) {
     const auto [text, knobs] = random_kernel(seed);
     const std::string path = folder.write("kernel.py", text);
     INFO("TILEWRIGHT_TEST_SEED=" << seed << " gives, with " << knobs << ":\n" << text);

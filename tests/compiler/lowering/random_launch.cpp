@@ -35,11 +35,12 @@ void Launch::write(int step_count, const std::optional<Tile>& input, const std::
 void Launch::steps(int count) {
   using Step = void (Launch::*)();
   static const std::vector<Step> kSteps = {
-      &Launch::copy,    &Launch::copy_part,      &Launch::overwrite,   &Launch::through_tensor, &Launch::compute,
-      &Launch::compute, &Launch::update,         &Launch::two_results, &Launch::sum_by_hand,    &Launch::product,
-      &Launch::product, &Launch::reduce,         &Launch::reduce,      &Launch::reduce,         &Launch::scan,
-      &Launch::reshape, &Launch::single_element, &Launch::atomic,      &Launch::by_thread,      &Launch::by_thread,
-      &Launch::branch,  &Launch::loop,           &Launch::loop,        &Launch::pipeline,       &Launch::pipeline};
+      &Launch::copy,      &Launch::copy_part, &Launch::overwrite,      &Launch::through_tensor, &Launch::compute,
+      &Launch::compute,   &Launch::update,    &Launch::two_results,    &Launch::sum_by_hand,    &Launch::pairs,
+      &Launch::product,   &Launch::product,   &Launch::reduce,         &Launch::reduce,         &Launch::reduce,
+      &Launch::scan,      &Launch::reshape,   &Launch::single_element, &Launch::atomic,         &Launch::by_thread,
+      &Launch::by_thread, &Launch::branch,    &Launch::loop,           &Launch::loop,           &Launch::pipeline,
+      &Launch::pipeline};
   while (count-- > 0 && d_.name_count() < kMostNames) (this->*kSteps[d_.below(kSteps.size())])();
 }
 

@@ -10,7 +10,7 @@ namespace tw::test::draft {
 class Launch {
  public:
   explicit Launch(Draft& draft)
-      : d_(draft), threads_(d_.is_tidy() ? d_.one_of({128, 128, 256}) : d_.one_of({32, 64, 96, 128, 256})) {}
+      : d_(draft), threads_(d_.is_tidy() ? d_.one_of({128, 128, 256}) : d_.one_of({32, 48, 64, 96, 128, 192, 256})) {}
 
   /// It starts from `input` and fills `output`, where those are given.
   void write(int step_count, const std::optional<Tile>& input, const std::optional<Tile>& output);
@@ -42,6 +42,8 @@ class Launch {
   void through_tensor();
   /// One loop fills a new tile and changes an old one.
   void two_results();
+  /// Each iteration mixes two elements of a row in place, as a rotary embedding does.
+  void pairs();
   /// Sums along an axis with a serial loop, inside T.Parallel or around it.
   void sum_by_hand();
   /// A new tile, of the shape of an old one, or that transposed or with another axis.

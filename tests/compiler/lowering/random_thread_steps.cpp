@@ -73,9 +73,10 @@ void Launch::by_thread() {
     const std::string total = d_.tensor("Total", {3}, kInt32);
     d_.line("T.atomic_{}({}[{} % 3], {}[0])", d_.one_of({"add", "max"}), total, thread, own);
   }
-  if (d_.one_in(4)) {
+  const bool has_whole_warps = threads_ % 32 == 0;
+  if (has_whole_warps && d_.one_in(4)) {
     d_.line("{0}[0] = T.warp_reduce_{1}({0}[0])", own, d_.one_of({"sum", "max"}));
-  } else if (!d_.one_in(3)) {
+  } else if (has_whole_warps && !d_.one_in(3)) {
     const char* shuffle = d_.one_of({"xor", "up", "down", "sync"});
     d_.line("{0}[0] += T.shfl_{1}({0}[{2}], {3})", own, shuffle, count - 1, 1 + d_.below(16));
   }

@@ -83,6 +83,28 @@ void Launch::two_results() {
   d_.add(result);
 }
 
+void Launch::pairs() {
+  const Tile tile = pick();
+  Shape shape = tile.shape;
+  const int axis = d_.below(shape.size());
+  if (shape[axis] == 1) return update(tile);
+  const int half = shape[axis] /= 2;
+  parallel(d_, shape, [&](const Nest& nest) {
+    const auto at = [&](const std::string& index) {
+      Texts indices = nest.vars;
+      indices[axis] = index;
+      return element(tile, indices).text;
+    };
+    const std::string& var = nest.vars[axis];
+    const bool are_neighbours = d_.one_in(2);
+    const std::string first = at(are_neighbours ? var + " * 2" : var);
+    const std::string second = at(are_neighbours ? var + " * 2 + 1" : format("{} + {}", var, half));
+    const Term gap{format("T.int32({}) - T.int32({})", first, second), 2 * tile.bound};
+    d_.line("{0}, {1} = {2}, {0}", first, second, fitted(gap, tile.type, tile.bound).text);
+  });
+  d_.touch(tile);
+}
+
 void Launch::sum_by_hand() {
   const Tile source = pick();
   if (source.shape.size() == 1) return update(source);
