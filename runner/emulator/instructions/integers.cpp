@@ -177,6 +177,17 @@ Action dot_of_bytes(Decoder& decoder) {
   });
 }
 
+Action dot_of_halves_and_bytes(Decoder& decoder) {
+  const std::string_view part = decoder.take_any({"lo", "hi"});
+  decoder.require(!part.empty());
+  const int first = part == "hi" ? 16 : 0;
+  const Type left{take_integer_type(decoder).kind, 16};
+  const Type right{take_integer_type(decoder).kind, 8};
+  return in_each_lane(decoder, 3, kU32, [=](uint64_t a, uint64_t b, uint64_t total) {
+    return total + left.extend(a) * right.extend(b >> first) + left.extend(a >> 16) * right.extend(b >> (first + 8));
+  });
+}
+
 }  // namespace
 
 const InstructionSet& integers() {
@@ -209,6 +220,7 @@ const InstructionSet& integers() {
       {"bfind", find_bit},
       {"prmt", plain<3, permuted>},
       {"lop3", any_logic},
+      {"dp2a", dot_of_halves_and_bytes},
       {"dp4a", dot_of_bytes},
   };
   return set;

@@ -49,6 +49,7 @@ inline const std::vector<InstructionCase> kInstructionCases = {
     {"popc.b32 d, a", 4, {0xFF000000F0}},
     {"prmt.b32 d, a, b, c", 0xFF881144, {0x44332211, 0x88776655, 0xF703}},
     {"lop3.b32 d, a, b, c, 0xE8", 0b11101000, {0b11110000, 0b11001100, 0b10101010}},
+    {"dp2a.hi.s32.u32 d, a, b, c", 0xFFFFFF11, {0x0002FFFF, 0x03FF0000, 10}},
     {"dp4a.s32.u32 d, a, b, c", 0xFFFFFF11, {0x000002FF, 0x000003FF, 10}},
     {"setp.lt.s32 p|q, a, b; selp.b32 d, 1, 2, q", 2, {0xFFFFFFFF, 0}},
     {"setp.eq.b32 q, c, 0; setp.lo.and.u32 p, a, b, !q; selp.b32 d, 1, 2, p", 1, {1, 0xFFFFFFFF, 1}},
