@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <utility>
 #include "compiler/cpu/passes.h"
 #include "compiler/ir/integer.h"
 #include "compiler/ir/traverse.h"

@@ -1,6 +1,7 @@
 #include <bit>
 #include <numeric>
 
+#include <utility>
 #include "compiler/cuda/passes.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/passes/layouts.h"

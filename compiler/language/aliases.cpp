@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "compiler/ir/analyzer.h"
 #include "compiler/language/dtype.h"
 #include "compiler/language/storage.h"

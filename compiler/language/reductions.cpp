@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include <utility>
 #include "compiler/ir/integer.h"
 #include "compiler/language/buffers.h"
 #include "compiler/language/operands.h"

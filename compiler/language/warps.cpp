@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "compiler/ir/integer.h"
 #include "compiler/language/buffers.h"
 #include "compiler/language/operands.h"

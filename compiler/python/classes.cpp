@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "compiler/python/interpreter.h"
 
 namespace tw::python {

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include <utility>
 #include "compiler/python/builtins.h"
 #include "compiler/python/classes.h"
 #include "compiler/python/containers.h"
