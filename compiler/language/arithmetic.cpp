@@ -7,6 +7,7 @@
 #include <utility>
 #include "compiler/ir/calls.h"
 #include "compiler/ir/math.h"
+#include "compiler/language/atomics.h"
 #include "compiler/language/dtype.h"
 #include "compiler/language/scalars.h"
 #include "compiler/python/containers.h"
@@ -52,7 +53,11 @@ Value ceildiv(Call& c) { return ceiling_division(c.py, c["lhs"], c["rhs"]); }
 Value conditional(Call& c, std::string_view condition, std::string_view then, std::string_view otherwise) {
   if (c[condition].real() && c[then].integer() && c[otherwise].integer())
     return c[c.flag(condition) ? then : otherwise];
-  return select(c.py, expr_of(c.py, c[condition], ir::kBool), c[then], c[otherwise]);
+  const ir::Expr test = expr_of(c.py, c[condition], ir::kBool);
+  if (c.callee.builtin.name != "Select") {
+    for (const Value arm : {c[then], c[otherwise]}) refuse_atomics_in(c.py, test, arm);
+  }
+  return select(c.py, test, c[then], c[otherwise]);
 }
 
 /// The nearest float, moved by one place if it lies on the wrong side of the value.

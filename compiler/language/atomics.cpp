@@ -16,6 +16,9 @@ using ir::Expr;
 using ir::Stmt;
 using Indices = std::vector<Expr>;
 
+/// Names the result of an atomic until the kernel binds it.
+constexpr std::string_view kOldValue = "atomic_old";
+
 /// Makes the calls of one kind on one buffer.
 class Atomic {
  public:
@@ -58,7 +61,7 @@ class Atomic {
     if (!returns) return operation(c_.py, statement(indices, value));
     if (!is_shared_out && !kernel.launch)
       c_.py.fail("an atomic whose old value is used must stand in a loop over threads");
-    return scalar(c_.py, builder.snapshot("old", call(indices, value)), builder.current_block());
+    return scalar(c_.py, builder.snapshot(std::string(kOldValue), call(indices, value)), builder.current_block());
   }
 
  private:
@@ -140,6 +143,16 @@ constexpr Builtin kNames[] = {
 };
 
 }  // namespace
+
+void refuse_atomics_in(Interpreter& py, const Expr& condition, Value arm) {
+  const auto is_skipped_atomic = [&](const Expr& part) {
+    return part->op == ir::Op::Var && part->name == kOldValue && !uses(condition, part);
+  };
+  if (!as_int(condition) && contains(expr_of(py, arm), is_skipped_atomic)) {
+    py.fail("an atomic cannot stand in an operand that the device may skip",
+            "use an 'if' statement, or bind the result to a name first");
+  }
+}
 
 std::span<const Builtin> atomic_names() { return kNames; }
 

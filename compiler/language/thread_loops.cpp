@@ -44,6 +44,20 @@ struct Team {
     return inner;
   }
 
+  /// A value for the whole block, which is worked out even if no thread gets here. Then it must not fault.
+  Expr outside_conditions(const Expr& value) const {
+    if (std::ranges::none_of(path, &Stmt::as<ir::If>)) return value;
+    return rewrite_exprs(value, [](const Expr& part) {
+      const Expr one = constant(1, part->type, part->span);
+      if (part->op == ir::Op::Load && part->buffer->scope != Scope::Global)
+        return select(in_bounds(part->buffer, part->args), part, one);
+      if (part->op < ir::Op::Div || part->op > ir::Op::FloorMod || !part->type.is_integer()) return part;
+      const Expr& divisor = part->args[1];
+      return with_args(part, {part->args[0],
+                              select(binary(ir::Op::Eq, divisor, constant(0, part->type, part->span)), one, divisor)});
+    });
+  }
+
   /// The condition that picks the first thread to get here, which is false if none does. Null if that is not static.
   Expr first_thread(const Span& span) const {
     constexpr int64_t kMostThreads = 1024;
@@ -145,11 +159,23 @@ class Splitter {
            contains(let->value, [&](const Expr& part) { return part->buffer && before.writes(part->buffer); });
   }
 
-  /// Whether one thread may read in a tile what another writes.
-  bool exchanges(const std::vector<ir::Buffer>& written, const tile::Effects& others) const {
+  /// Whether one thread may use in a tile what another writes.
+  bool exchanges(const std::vector<ir::Buffer>& written, const std::vector<ir::Buffer>& used) const {
     return std::ranges::any_of(written, [&](const ir::Buffer& buffer) {
-      return buffer->scope != Scope::Global && !is_local(buffer) && !carriers_.contains(buffer) && others.reads(buffer);
+      return buffer->scope != Scope::Global && !is_local(buffer) && !carriers_.contains(buffer) &&
+             std::ranges::count(used, buffer) > 0;
     });
+  }
+
+  /// Whether two of its stores, at indices that differ, may take one place in a tile.
+  bool stores_twice(const Stmt& stmt) const {
+    std::unordered_map<ir::Buffer, std::vector<Expr>> places;
+    return static_cast<bool>(find_stmt(stmt, [&](const Stmt& part) {
+      const auto* store = part.as<ir::Store>();
+      if (store == nullptr || !exchanges({store->buffer}, {store->buffer})) return false;
+      const std::vector<Expr>& first = places.try_emplace(store->buffer, store->indices).first->second;
+      return !std::ranges::equal(first, store->indices, [](const Expr& a, const Expr& b) { return equal(a, b); });
+    }));
   }
 
   /// Whether some threads may take a `break` or `continue` of this loop body that others do not.
@@ -190,7 +216,7 @@ class Splitter {
     if (find_stmt(stmt, [](const Stmt& part) { return !bound_index(part).empty(); })) return true;
     if (!stmt.as<ir::If>() && !stmt.as<ir::For>() && !stmt.as<ir::While>() && !stmt.as<tile::Pipelined>()) return false;
     const tile::Effects effects = tile::effects_of(stmt);
-    return exchanges(effects.written, effects);
+    return exchanges(effects.written, effects.read) || stores_twice(stmt);
   }
 
   std::vector<Stretch> stretches_of(const Stmt& body) const {
@@ -199,8 +225,8 @@ class Splitter {
     for (const Stmt& stmt : statements_of(body)) {
       const tile::Effects effects = tile::effects_of(stmt);
       const bool meets = holds_meeting(stmt);
-      if (meets || stretches.empty() || stretches.back().meets || exchanges(so_far.written, effects) ||
-          exchanges(effects.written, so_far) || waits_for(stmt, so_far)) {
+      if (meets || stretches.empty() || stretches.back().meets || exchanges(so_far.written, effects.touched()) ||
+          exchanges(effects.written, so_far.read) || waits_for(stmt, so_far)) {
         stretches.push_back({{}, meets});
         so_far = {};
       }
@@ -271,7 +297,7 @@ class Splitter {
       } else if (!let) {
         code.push_back(stmt);
       } else if (!varies(let->var)) {
-        out.push_back(stmt);
+        out.emplace_back(ir::Let{let->var, team.outside_conditions(let->value)}, stmt.span());
       } else if (!reads_memory(let->value)) {
         code.push_back(stmt);
         next.path.push_back(stmt);
@@ -318,7 +344,9 @@ class Splitter {
 
   Stmt split_branch(const Team& team, const ir::If& branch, const Span& span) {
     if (!varies(branch.condition)) {
-      return {ir::If{branch.condition, split(team, branch.then), split(team, branch.otherwise)}, span};
+      return {
+          ir::If{team.outside_conditions(branch.condition), split(team, branch.then), split(team, branch.otherwise)},
+          span};
     }
     std::vector<Stmt> out;
     Expr condition = branch.condition;
@@ -372,9 +400,33 @@ class Splitter {
   std::unordered_map<ir::Buffer, ir::Access> carried_locals_;
 };
 
+/// Every thread has a replica of a fragment that is used by element. If the threads store different values at one
+/// index, and never use it together, those replicas are local buffers.
+Stmt with_own_replicas(const Stmt& loop) {
+  const ThreadVariation variation(loop);
+  std::unordered_set<ir::Buffer> allocated;
+  std::unordered_map<ir::Buffer, ir::Buffer> locals;
+  tile::Effects together;
+  for_each_stmt(loop, [&](const Stmt& stmt) {
+    if (const auto* allocate = stmt.as<ir::Allocate>()) allocated.insert(allocate->buffer);
+    if (is_collective(stmt) && !stmt.as<tile::Fill>()) together.add(tile::effects_of(stmt));
+    const auto* store = stmt.as<ir::Store>();
+    const auto varies = [&](const Expr& expr) { return variation.varies(expr); };
+    if (!store || store->buffer->scope != Scope::Fragment || !varies(store->value) ||
+        std::ranges::any_of(store->indices, varies))
+      return;
+    const ir::Buffer& fragment = store->buffer;
+    locals[fragment] =
+        ir::make_buffer(fragment->name, fragment->type, static_shape(fragment), Scope::Local, fragment->span);
+  });
+  std::erase_if(locals,
+                [&](const auto& entry) { return !allocated.contains(entry.first) || together.touches(entry.first); });
+  return locals.empty() ? loop : with_own_replicas(replace_buffers(loop, locals));
+}
+
 Stmt lower_outermost(const Stmt& loop) {
   std::vector<Stmt> stmts;
-  const Stmt rest = rewrite_stmts(loop, [&](const Stmt& stmt) {
+  const Stmt rest = rewrite_stmts(with_own_replicas(loop), [&](const Stmt& stmt) {
     if (!stmt.as<ir::Allocate>() || is_local(stmt.as<ir::Allocate>()->buffer)) return for_one_thread(stmt);
     stmts.push_back(stmt);
     return Stmt();

@@ -30,7 +30,7 @@ Stmt scan_in_runs(const ir::Buffer& tile, int axis, ir::Op op, int64_t threads, 
   runs[axis] = ir::ceil_div(length, run);
   const ir::Buffer totals = ir::make_buffer(tile->name + "_totals", tile->type, runs, ir::Scope::Shared, span);
 
-  const Stmt within = tile::parallel_loop(runs, span, [&](const Indices& at) {
+  Stmt within = tile::parallel_loop(runs, span, [&](const Indices& at) {
     const ir::Buffer total = ir::make_buffer("total", tile->type, {1}, ir::Scope::Local, span);
     const Indices zero = {ir::index_constant(0, span)};
     const Expr so_far = load(total, zero, span);

@@ -164,6 +164,10 @@ class Features(unittest.TestCase):
         ]
         self.check("by_thread", {"X": x}, {"Out": np.reshape(out, (9, 2, 40)), "Total": [7, 6]})
 
+    def test_threads_write_in_order_keep_their_replicas_and_skip_what_is_guarded(self):
+        x = small(64, 3, dtype=np.int32)
+        self.check("unsynchronized", {"X": x, "Divisor": [0]}, {"Out": [[9] * 48 + list(x[15::-1, 0]), x.sum(1)]})
+
     def test_blocks_meet_at_a_grid_barrier(self):
         x = small(4, 50)
         self.check("phases", {"X": x}, {"Y": x + np.roll(x.sum(1), -1)[:, None]})

@@ -235,6 +235,30 @@ def by_thread(X):
 
 
 @tilelang.jit
+def unsynchronized(X, Divisor):
+    X: T.Tensor((64, 3), T.int32)
+    Divisor: T.Tensor((1,), T.int32)
+    Out = T.empty((2, 64), T.int32)
+    with T.Kernel(1, threads=64):
+        tx = T.get_thread_binding()
+        line = T.alloc_shared((64,), T.int32)
+        own = T.alloc_fragment((1,), T.int32)
+        line[tx] = 9
+        if tx < 16:
+            line[63 - tx] = X[tx, 0]
+        if tx < Divisor[0]:
+            quotient = 100 // Divisor[0]
+            T.sync_warp()
+            line[tx] = quotient
+        Out[0, tx] = line[tx]
+        T.clear(own)
+        for j in T.serial(3):
+            own[0] += X[tx, j]
+        Out[1, tx] = own[0]
+    return Out
+
+
+@tilelang.jit
 def phases(X):
     X: T.Tensor((4, 50), T.float32)
     Y = T.empty((4, 50), T.float32)

@@ -247,6 +247,8 @@ def doubled(x, n): return doubled(x + x, n - 1) if n else x)";
       {"a = T.alloc_fragment((1,), 'float32'); T.reduce_bitor(a, a)", "needs integers"},
       {"a = T.alloc_fragment((4,), 'float32'); T.atomic_add(a[0], 1)", "needs a tensor or a shared buffer"},
       {"T.atomic_add(I[0], 1, memory_order='soon')", "the memory order 'soon' must be one of"},
+      {"I[1] = T.if_then_else(I[2] > 0, T.atomic_add(I[0], 1, return_prev=True), 0)",
+       "an atomic cannot stand in an operand"},
       {"T.reshape(I, (12345,))", "must keep the number of bits"},
       {"T.view(T.alloc_shared((4,), 'int32'), (16,), 'int8')[0] = 1", "cannot be written apart"},
       {"T.reinterpret(I[0], 'float16')", "the widths must match"},
