@@ -80,8 +80,8 @@ TEST_CASE("the launch has a producer's warpgroup, the fewest blocks that need no
 TEST_CASE("the programs for Hopper get the features that they can have") {
   const std::vector<std::string> expected = {
       "wgmma overlap load multicast persistent store",  // batches_and_heads
-      "wgmma overlap load multicast persistent store",  // triangular
-      "wgmma overlap load multicast persistent store",  // gathered_rows
+      "wgmma overlap load multicast store",             // triangular
+      "wgmma overlap load multicast store",             // gathered_rows
       "wgmma overlap load multicast persistent store",  // gated
       "wgmma load multicast persistent",                // attention_without_softmax
       "wgmma overlap load multicast persistent",        // two_loops
