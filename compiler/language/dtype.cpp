@@ -106,6 +106,8 @@ DType& dtype_of(Interpreter& py, Value spelling, std::string_view role) {
   const std::string* name = python_type ? &python_type->name : spelling.text();
   if (!name) py.mismatch(spelling, fmt::format("a dtype for {}", role));
   if (DType* dtype = find_dtype(py, *name)) return *dtype;
+  if (*name == "T.handle")
+    py.fail("a tensor of addresses (T.ptr) is not supported", "pass one tensor, and offsets into it");
   const std::string hint = suggest(*name, dtype_names());
   py.fail(fmt::format("the dtype '{}' is not supported", *name),
           hint.empty() ? "dtypes are spelled as float16, bfloat16, float32 and int32 are" : hint);

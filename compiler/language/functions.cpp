@@ -356,7 +356,7 @@ void declare_in_body(Tracer& tracer, const std::string& name, const Node& annota
   const Value type = tracer.py.evaluate(annotation);
   if (std::ranges::count(kernel->function->parameters(), name, &Node::text) == 0) {
     if (type.as<TensorType>()) tracer.py.fail(fmt::format("'{}' is not a parameter of the function", name));
-  } else if (type.as<TensorType>() || type.text()) {
+  } else if (type.as<TensorType>() || type.text() || is_handle(type)) {
     declare(tracer, name, type);
   }
 }

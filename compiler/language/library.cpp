@@ -14,6 +14,7 @@
 #include "compiler/language/launch.h"
 #include "compiler/language/loops.h"
 #include "compiler/language/probes.h"
+#include "compiler/language/random_numbers.h"
 #include "compiler/language/reductions.h"
 #include "compiler/language/storage.h"
 #include "compiler/language/thread_bindings.h"
@@ -53,8 +54,9 @@ constexpr Builtin kHints[] = {
 constexpr std::string_view kUnsupportedPrefixes =
     "alloc_barrier alloc_tmem alloc_cluster alloc_descriptor alloc_wgmma alloc_tcgen05 barrier_ mbarrier_ "
     "named_barrier "
-    "ptr make_tensor gemm_ wgmma_ wait_wgmma warpgroup_ tcgen05_ mma_ tma_ ptx_ ws WS Cluster cluster_ clc_ pdl_ copy_ "
-    "call_ import_source Var ldg stg lds sts rng_ activemask shuffle_elect get_warp_group match_a set_max_nreg "
+    "make_tensor_from gemm_ wgmma_ wait_wgmma warpgroup_ tcgen05_ mma_ tma_ ptx_ ws WS Cluster cluster_ clc_ pdl_ "
+    "copy_ "
+    "call_ import_source Var ldg stg lds sts activemask shuffle_elect get_warp_group match_a set_max_nreg "
     "inc_max_nreg dec_max_nreg annotate_producer annotate_consumer fence_ cp_async add2 sub2 mul2 fma2 max2 min2 abs2 "
     "PersistentTileScheduler";
 
@@ -70,19 +72,13 @@ std::string_view plain_form_hint(std::string_view name) {
 }
 
 std::vector<std::span<const Builtin>> tables() {
-  return {tile_operation_names(),
-          storage_names(),
-          loop_names(),
-          launch_names(),
-          function_names(),
-          arithmetic_names(),
-          probe_names(),
-          thread_binding_names(),
-          reduction_names(),
-          atomic_names(),
-          alias_names(),
-          warp_names(),
-          kHints};
+  return {tile_operation_names(), storage_names(),
+          loop_names(),           launch_names(),
+          function_names(),       arithmetic_names(),
+          probe_names(),          thread_binding_names(),
+          reduction_names(),      atomic_names(),
+          alias_names(),          warp_names(),
+          random_number_names(),  kHints};
 }
 
 /// `T.Tensor[shape, dtype]` means `T.Tensor(shape, dtype)`.
@@ -97,6 +93,7 @@ struct Subscriptable final : python::Native {
 };
 
 Value language_name(Interpreter& py, std::string_view name) {
+  if (name == "ptr") name = "handle";
   for (const auto table : tables()) {
     const Builtin* builtin = python::find_builtin(table, name);
     if (!builtin) continue;

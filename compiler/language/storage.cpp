@@ -52,8 +52,9 @@ Value tensor(Call& c) {
 
 Value match_buffer(Call& c) {
   KernelState& kernel = tracer_of(c.py).current_kernel(c.callee.name);
-  const auto* handle = c["param"].as<Handle>();
-  if (!handle) c.py.mismatch(c["param"], "a T.handle parameter for " + c.role("param"));
+  const std::string_view pointer = c.has("ptr") ? "ptr" : "param";
+  const auto* handle = c[pointer].as<Handle>();
+  if (!handle) c.py.mismatch(c[pointer], "a T.handle parameter for " + c.role(pointer));
   if (!c["data"].is_none()) c.py.fail(c.role("data") + " is not supported");
   if (c.integer("elem_offset", 0) != 0) c.py.fail(c.role("elem_offset") + " must be 0");
   BufferValue* tensor =
@@ -142,6 +143,7 @@ constexpr Builtin kNames[] = {
     {"alloc_global", "shape dtype scope?", allocate_scratch},
     {"match_buffer", "param shape dtype? data? strides? elem_offset? scope? align? offset_factor? buffer_type?",
      match_buffer},
+    {"make_tensor", "ptr shape dtype? strides?", match_buffer},
     {"empty", "*shape dtype?", empty},
     {"const", "name dtype?", sizes<false>},
     {"dynamic", "name dtype?", sizes<true>},

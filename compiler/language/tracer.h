@@ -26,6 +26,7 @@ struct LaunchState {
   std::vector<int64_t> threads;
   bool is_by_thread = false;    ///< Whether anything in it has depended on the thread.
   std::vector<View> annotated;  ///< Each stands in for its base throughout the launch.
+  ir::Buffer random_stream;     ///< Each thread's seed, sequence and position, from T.rng_init on.
   Value reducer;                ///< The function of the enclosing `with T.attr(T.comm_reducer(...), ...)`.
 };
 

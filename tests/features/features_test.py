@@ -36,6 +36,15 @@ def nearest_code(sizes, x):
     return (is_nearest * (2 - np.arange(len(sizes)) % 2)).argmax(-1)
 
 
+def philox(seed, sequence, position):
+    a, b, c, d = position // 4, 0, sequence, 0
+    for step in range(10):
+        first, second = divmod(a * 0xD2511F53, 2**32), divmod(c * 0xCD9E8D57, 2**32)
+        keys = (seed + step * 0x9E3779B9) % 2**32, ((seed >> 32) + step * 0xBB67AE85) % 2**32
+        a, b, c, d = second[0] ^ b ^ keys[0], second[1], first[0] ^ d ^ keys[1], first[1]
+    return (a, b, c, d)[position % 4]
+
+
 class Features(unittest.TestCase):
     def check(self, kernel, inputs, expected, rtol=0, **settings):
         with tempfile.TemporaryDirectory() as folder:
@@ -167,6 +176,14 @@ class Features(unittest.TestCase):
     def test_threads_write_in_order_keep_their_replicas_and_skip_what_is_guarded(self):
         x = small(64, 3, dtype=np.int32)
         self.check("unsynchronized", {"X": x, "Divisor": [0]}, {"Out": [[9] * 48 + list(x[15::-1, 0]), x.sum(1)]})
+
+    def test_each_thread_draws_from_its_own_philox_stream(self):
+        published = [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]
+        self.assertEqual([philox(0, 0, position) for position in range(4)], published)
+        words = np.array([[philox(2**40 + 7, row, 3 + j) for j in range(6)] for row in range(64)])
+        normal = np.sqrt(-2 * np.log(published[0] / 2**32)) * np.sin(2 * np.pi * published[1] / 2**32)
+        self.check("random_numbers", {}, {"Words": words[:, :5]})
+        self.check("random_numbers", {}, {"Floats": [(words[:, 5] + 0.5) / 2**32, np.full(64, normal)]}, rtol=1e-5)
 
     def test_blocks_meet_at_a_grid_barrier(self):
         x = small(4, 50)

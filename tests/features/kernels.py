@@ -258,6 +258,19 @@ def unsynchronized(X, Divisor):
     return Out
 
 
+@T.prim_func
+def random_numbers(words: T.ptr, Floats: T.Tensor((2, 64), T.float32)):
+    Words = T.make_tensor(words, (64, 5), T.uint32)
+    with T.Kernel(2, threads=32) as block:
+        row = block * 32 + T.get_thread_binding()
+        T.rng_init(2**40 + 7, off=3)
+        for j in T.serial(5):
+            Words[row, j] = T.rng_rand()
+        Floats[0, row] = T.rng_rand_float()
+        T.rng_init(0, 0)
+        Floats[1, row] = T.rng_rand_float(dist="normal")
+
+
 @tilelang.jit
 def phases(X):
     X: T.Tensor((4, 50), T.float32)
