@@ -66,7 +66,7 @@ void split_roles(ir::Launch& launch, const Target& target) {
   const auto setup = std::ranges::find_if(stmts, [](const Stmt& stmt) { return has_mark(stmt, kSetupMark); });
   const Span span = setup->span();
   const Stmt work = ir::seq(std::vector(setup + 1, stmts.end()));
-  const Stmt meeting = *setup;
+  const Stmt meeting = *setup;  // NOLINT(performance-unnecessary-copy-initialization): the list changes below
   stmts.erase(setup, stmts.end());
 
   const Expr& thread = launch.thread_var;

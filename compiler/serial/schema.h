@@ -152,7 +152,8 @@ void for_each_field(const auto& action) {
 
 /// Calls `action` with an empty statement of each kind, until it returns true. Returns whether it did.
 bool any_statement_kind(const auto& action) {
-  return std::apply([&](auto... nodes) { return (action(std::move(nodes)) || ...); }, Statements());
+  return std::apply([&](auto&&... nodes) { return (action(std::forward<decltype(nodes)>(nodes)) || ...); },
+                    Statements());
 }
 
 }  // namespace tw::serial

@@ -7,7 +7,7 @@
 
 #include <cstdlib>
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a test program may end so
   // For every compilation of every test, and of the programs that tests start.
   setenv("TILEWRIGHT_VERIFY_PASSES", "1", 1);
   return Catch::Session().run(argc, argv);
