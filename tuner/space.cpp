@@ -9,36 +9,37 @@
 namespace tw::tuner {
 
 Space Space::product(const std::vector<Axis>& axes) {
-  Space space;
+  Dimensions dimensions;
   for (const Axis& axis : axes) {
-    std::vector<Arguments> choices;
+    std::vector<Arguments>& choices = dimensions.emplace_back();
     choices.reserve(axis.values.size());
     for (const Literal& value : axis.values) choices.push_back({{axis.name, value}});
-    space.add_dimension(choices);
   }
-  return space;
+  return of(dimensions);
 }
 
-Space Space::list(const std::vector<Arguments>& configs) {
-  Space space;
-  space.add_dimension(configs);
-  return space;
-}
+Space Space::list(const std::vector<Arguments>& configs) { return of({configs}); }
 
-void Space::add_dimension(const std::vector<Arguments>& choices) {
+Space Space::of(const Dimensions& dimensions) {
   constexpr uint64_t kMaxSize = uint64_t{1} << 62;
-  std::set<std::string> seen;
-  std::vector<Arguments>& distinct = dimensions_.emplace_back();
-  for (const Arguments& choice : choices) {
-    if (seen.insert(describe(choice)).second) distinct.push_back(choice);
+  Space space;
+  auto kept = std::make_shared<Dimensions>();
+  for (const std::vector<Arguments>& choices : dimensions) {
+    std::set<std::string> seen;
+    std::vector<Arguments>& distinct = kept->emplace_back();
+    for (const Arguments& choice : choices) {
+      if (seen.insert(describe(choice)).second) distinct.push_back(choice);
+    }
+    if (space.size_ > kMaxSize / distinct.size()) throw Error({}, "the space has more than the limit of 2^62 configs");
+    space.size_ *= distinct.size();
   }
-  if (size_ > kMaxSize / distinct.size()) throw Error({}, "the space has more than the limit of 2^62 configs");
-  size_ *= distinct.size();
+  space.dimensions_ = std::move(kept);
+  return space;
 }
 
 Arguments Space::at(uint64_t index) const {
   Arguments config;
-  for (auto choices = dimensions_.rbegin(); choices != dimensions_.rend(); ++choices) {
+  for (auto choices = dimensions_->rbegin(); choices != dimensions_->rend(); ++choices) {
     const Arguments& choice = (*choices)[index % choices->size()];
     config.insert(choice.begin(), choice.end());
     index /= choices->size();
@@ -49,7 +50,7 @@ Arguments Space::at(uint64_t index) const {
 std::vector<std::string> Space::names() const {
   std::vector<std::string> names;
   std::set<std::string> seen;
-  for (const auto& choices : dimensions_) {
+  for (const auto& choices : *dimensions_) {
     for (const Arguments& choice : choices) {
       for (const auto& [name, value] : choice) {
         if (seen.insert(name).second) names.push_back(name);

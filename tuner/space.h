@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -30,11 +31,15 @@ class Space {
   Arguments at(uint64_t index) const;
   /// Every name that some config sets, in the order of the axes.
   std::vector<std::string> names() const;
+  /// A config is the union of one choice from each dimension: a product has one for each axis, and a list has one.
+  const std::vector<std::vector<Arguments>>& dimensions() const { return *dimensions_; }
 
  private:
-  void add_dimension(const std::vector<Arguments>& choices);
+  using Dimensions = std::vector<std::vector<Arguments>>;
 
-  std::vector<std::vector<Arguments>> dimensions_;  ///< A config is the union of one choice from each.
+  static Space of(const Dimensions& dimensions);
+
+  std::shared_ptr<const Dimensions> dimensions_ = std::make_shared<Dimensions>();  ///< Shared, so that a copy is cheap.
   uint64_t size_ = 1;
 };
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "compiler/source/error.h"
+#include "tuner/model_strategy.h"
 
 namespace tw::tuner {
 namespace {
@@ -63,14 +64,37 @@ class Random final : public Strategy {
   uint64_t next_ = 0;
 };
 
-template <typename Kind>
-std::unique_ptr<Strategy> make(const Space& space, uint64_t seed) {
-  return std::make_unique<Kind>(space, seed);
+/// The configs of a fixed order that break no rule.
+template <typename Order>
+class Lawful final : public Strategy {
+ public:
+  Lawful(const Space& space, uint64_t seed, const Guidance& guidance)
+      : order_(space, seed), space_(space), broken_rules_(guidance.broken_rules), stop_(guidance.stop) {}
+
+  std::optional<uint64_t> propose() override {
+    while (const std::optional<uint64_t> index = order_.propose()) {
+      if (!broken_rules_ || broken_rules_(space_.at(*index)) == 0) return index;
+      if (stop_ && stop_()) break;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  Order order_;
+  Space space_;
+  std::function<int(const Arguments&)> broken_rules_;
+  std::function<bool()> stop_;
+};
+
+template <typename Order>
+std::unique_ptr<Strategy> make(const Space& space, uint64_t seed, const Guidance& guidance) {
+  return std::make_unique<Lawful<Order>>(space, seed, guidance);
 }
 
-using Factory = std::unique_ptr<Strategy> (*)(const Space&, uint64_t);
+using Factory = std::unique_ptr<Strategy> (*)(const Space&, uint64_t, const Guidance&);
 
-constexpr std::array kStrategies = {std::pair{"exhaustive", &make<Exhaustive>}, std::pair{"random", &make<Random>}};
+constexpr std::array kStrategies = {std::pair{"exhaustive", &make<Exhaustive>}, std::pair{"random", &make<Random>},
+                                    std::pair{"model", &make_model_strategy}};
 
 Factory find_factory(const std::string& name, const Span& place) {
   std::vector<std::string> names;
@@ -87,7 +111,12 @@ Factory find_factory(const std::string& name, const Span& place) {
 void require_strategy(const std::string& name, const Span& place) { find_factory(name, place); }
 
 std::unique_ptr<Strategy> make_strategy(const std::string& name, const Space& space, uint64_t seed) {
-  return find_factory(name, {})(space, seed);
+  return make_strategy(name, space, seed, {});
+}
+
+std::unique_ptr<Strategy> make_strategy(const std::string& name, const Space& space, uint64_t seed,
+                                        const Guidance& guidance) {
+  return find_factory(name, {})(space, seed, guidance);
 }
 
 }  // namespace tw::tuner
