@@ -19,9 +19,17 @@ namespace tw::tuner::cli {
 namespace {
 
 constexpr int kMaxThreads = 4096;
+constexpr int kMaxSeeds = 1000000;
 
 /// The groups of flags that a command takes.
-enum Takes : unsigned { kKernel = 1, kSearch = 2, kTensors = 4, kEmit = 8, kCompiles = kSearch | kTensors | kEmit };
+enum Takes : unsigned {
+  kKernel = 1,
+  kSearch = 2,
+  kTensors = 4,
+  kEmit = 8,
+  kReplay = 16,
+  kCompiles = kSearch | kTensors | kEmit
+};
 
 struct Command {
   std::string_view name;
@@ -47,13 +55,16 @@ constexpr std::array kCommands = {
   tune compile gemm.py --set M=4096 --set N=4096 --set K=4096 --target sm_80 --emit binary -o gemm.cubin)"},
     Command{"best", run_best, kKernel, "Print the stored winner for a problem", R"(
   tune best gemm.py --set M=1024 --set N=1024 --set K=1024 --json)"},
+    Command{"replay", run_replay, kReplay, "Score a strategy on spaces that were measured in full", R"(
+  tune replay gemm-A100.csv --budget 50 --seeds 20
+  tune replay cache.json --budget 25,50,100 --prior other-gpu.json --json)"},
     Command{"devices", run_devices, 0, "List the devices that can run kernels", R"(
   tune devices --json)"}};
 
 /// The values of flags that have a syntax of their own.
 struct Texts {
   std::vector<std::string> set, space, global, where, pass_config, input, output;
-  std::optional<std::string> budget, seconds, seed, threads, jobs, store, debug;
+  std::optional<std::string> budget, seconds, seed, seeds, budgets, threads, jobs, store, debug;
 };
 
 void add_repeated(CLI::App& app, const char* flag, std::vector<std::string>& texts, const char* form,
@@ -100,6 +111,14 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
     add_single(app, "--emit", flags.emit, "FORM", "tile, core, json, source, ptx or binary (default: source)");
     add_single(app, "-o", flags.output_file, "FILE", "Write there, not to stdout");
   }
+  if ((takes & kReplay) != 0) {
+    add_single(app, "--budget", texts.budgets, "N,...", "Score after N trials, for each N (default: 50)");
+    add_single(app, "--seeds", texts.seeds, "K", "Average over K runs (default: 20)");
+    add_single(app, "--seed", texts.seed, "N", "Of the first run (default: 0)");
+    add_single(app, "--strategy", flags.settings.strategy, "NAME", "model, random or exhaustive (default: model)");
+    add_repeated(app, "--prior", flags.priors, "SPACE", "Measurements of another task, to guide the search");
+    app.add_flag("--shuffle-priors", flags.shuffle_priors, "Deal each prior's times to its configs at random");
+  }
   // Every command takes these, so that a script can pass one set to all.
   add_single(app, "--device", flags.device, "DEVICE",
              "auto, cuda[:N], cpu, reference or emulator:sm_{80,90a} (default: auto)");
@@ -129,6 +148,12 @@ void read_texts(const Texts& texts, Flags& flags) {
   for (const std::string& text : texts.space) settings.space.push_back(parse_axis(text));
   for (const std::string& text : texts.where) settings.where.push_back(parse_rule(text));
   if (texts.budget) settings.budget.candidates = parse_integer("--budget", *texts.budget, 1, kAny);
+  if (texts.budgets) {
+    for (const std::string& text : CLI::detail::split(*texts.budgets, ',')) {
+      flags.budgets.push_back(parse_integer("--budget", text, 1, kAny));
+    }
+  }
+  if (texts.seeds) flags.seeds = parse_integer("--seeds", *texts.seeds, 1, kMaxSeeds);
   if (texts.seconds) settings.budget.seconds = parse_seconds(*texts.seconds);
   if (texts.seed) settings.seed = parse_integer("--seed", *texts.seed, 0, kAny);
   flags.device_options.seed = settings.seed.value_or(0);
@@ -142,7 +167,7 @@ void read_texts(const Texts& texts, Flags& flags) {
 
 /// Takes the command's name out of `words`: the first word that is neither a flag nor a flag's value.
 const Command& take_command(std::vector<std::string>& words) {
-  constexpr std::array<std::string_view, 4> kSwitches = {"--json", "--help", "-h", "--version"};
+  constexpr std::array<std::string_view, 5> kSwitches = {"--json", "--shuffle-priors", "--help", "-h", "--version"};
   for (size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
     const std::string& word = words[at];
     if (word.starts_with('-')) {
@@ -204,11 +229,16 @@ std::vector<std::string> operands_of(const CLI::App& app, const Command& command
 std::string usage(const Command& command) {
   std::string_view operands = (command.takes & kKernel) != 0 ? " KERNEL" : "";
   if ((command.takes & kSearch) != 0) operands = " JOB.json...|KERNEL";
+  if ((command.takes & kReplay) != 0) operands = " SPACE...";
   return fmt::format("{}{}", program_name(command), operands);
 }
 
 void require_operands(const Command& command, const std::vector<std::string>& operands) {
   const std::string hint = fmt::format("usage: {} [flags]; see {} --help", usage(command), program_name(command));
+  if ((command.takes & kReplay) != 0) {
+    if (operands.empty()) throw Error({}, "no measured space was given", hint);
+    return;
+  }
   const size_t least = (command.takes & kKernel) != 0 ? 1 : 0;
   if (operands.size() < least) {
     throw Error({}, (command.takes & kSearch) != 0 ? "no job or kernel was given" : "no kernel was given", hint);
@@ -228,6 +258,7 @@ std::string help(const CLI::App& app, const Command& command) {
   std::string text = fmt::format("{}.\n\nUsage: {} [flags]\n", command.summary, usage(command));
   if ((command.takes & kKernel) != 0)
     text += "KERNEL is FILE.py:FUNCTION, FILE.py where the file holds one kernel, or IR from --emit json.\n";
+  if ((command.takes & kReplay) != 0) text += "SPACE is a CSV file, a T4 results file or a Kernel Tuner cache file.\n";
   if (&command == kCommands.data()) {
     text += "\nCommands, each with its own --help:\n";
     for (const Command& other : kCommands) text += fmt::format("  {:<32}{}\n", usage(other), other.summary);

@@ -29,6 +29,11 @@ struct Flags {
   std::optional<std::string> target;
   std::string emit = "source";
   std::optional<std::string> output_file;
+
+  std::vector<std::string> priors;  ///< Of replay, as are the next.
+  bool shuffle_priors = false;
+  std::vector<int64_t> budgets;
+  int64_t seeds = 20;
 };
 
 /// What a command leaves for stdout: `json` under --json, else `text`.
@@ -44,6 +49,7 @@ Reply run_check(const Flags& flags);
 Reply run_exec(const Flags& flags);
 Reply run_compile(const Flags& flags);
 Reply run_best(const Flags& flags);
+Reply run_replay(const Flags& flags);
 Reply run_devices(const Flags& flags);
 
 }  // namespace tw::tuner::cli
