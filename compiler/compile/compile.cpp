@@ -26,16 +26,27 @@ struct Knob {
   int passes::Knobs::*value;
   int least;
   int most;
+  std::array<int, 3> worth_trying;  ///< The default, then the likeliest others. The last may repeat.
+  bool serves_cpu = false;
 };
 
 constexpr std::array kKnobs = {
-    Knob{"compiler.unroll", &passes::Knobs::unroll, 1, 64},
-    Knob{"compiler.raster", &passes::Knobs::raster, 0, 1024},
-    Knob{"compiler.wgmma", &passes::Knobs::wgmma, 0, 1},
-    Knob{"compiler.tma", &passes::Knobs::tma, 0, 1},
-    Knob{"compiler.persistent", &passes::Knobs::persistent, 0, 1},
-    Knob{"compiler.cluster", &passes::Knobs::cluster, 1, 2},
+    Knob{"compiler.unroll", &passes::Knobs::unroll, 1, 64, {1, 2, 4}, true},
+    Knob{"compiler.raster", &passes::Knobs::raster, 0, 1024, {0, 8, 16}},
+    Knob{"compiler.wgmma", &passes::Knobs::wgmma, 0, 1, {1, 0, 0}},
+    Knob{"compiler.tma", &passes::Knobs::tma, 0, 1, {1, 0, 0}},
+    Knob{"compiler.persistent", &passes::Knobs::persistent, 0, 1, {1, 0, 0}},
+    Knob{"compiler.cluster", &passes::Knobs::cluster, 1, 4, {2, 1, 1}},
+    Knob{"compiler.warp_specialize", &passes::Knobs::warp_specialize, 0, 1, {1, 0, 0}},
+    Knob{"compiler.overlap", &passes::Knobs::overlap, 0, 2, {2, 1, 0}},
 };
+
+const Knob& find_knob(const std::string& name) {
+  const auto* knob = std::ranges::find(kKnobs, name, &Knob::name);
+  if (knob != kKnobs.end()) return *knob;
+  throw Error({}, fmt::format("unknown knob '{}'", name),
+              fmt::format("the knobs are: {}", fmt::join(knob_names(), ", ")));
+}
 
 /// Moves the knobs out of `arguments`.
 passes::Knobs take_knobs(language::Arguments& arguments) {
@@ -44,19 +55,15 @@ passes::Knobs take_knobs(language::Arguments& arguments) {
   for (const auto& argument : arguments) {
     if (!is_knob(argument)) continue;
     const auto& [name, literal] = argument;
-    const auto* knob = std::ranges::find(kKnobs, name, &Knob::name);
-    if (knob == kKnobs.end()) {
-      throw Error({}, fmt::format("unknown knob '{}'", name),
-                  fmt::format("the knobs are: {}", fmt::join(knob_names(), ", ")));
-    }
+    const Knob& knob = find_knob(name);
     std::optional<int64_t> value;
     if (const auto* number = std::get_if<int64_t>(&literal.value)) value = *number;
-    if (const auto* flag = std::get_if<bool>(&literal.value); flag && knob->most == 1) value = *flag ? 1 : 0;
-    if (!value || *value < knob->least || *value > knob->most) {
+    if (const auto* flag = std::get_if<bool>(&literal.value); flag && knob.most == 1) value = *flag ? 1 : 0;
+    if (!value || *value < knob.least || *value > knob.most) {
       throw Error(
-          {}, fmt::format("{} must be an integer from {} to {}, not {}", name, knob->least, knob->most, repr(literal)));
+          {}, fmt::format("{} must be an integer from {} to {}, not {}", name, knob.least, knob.most, repr(literal)));
     }
-    knobs.*knob->value = static_cast<int>(*value);
+    knobs.*knob.value = static_cast<int>(*value);
   }
   std::erase_if(arguments, is_knob);
   return knobs;
@@ -120,6 +127,14 @@ std::vector<std::string> knob_names() {
   names.reserve(kKnobs.size());
   for (const Knob& knob : kKnobs) names.emplace_back(knob.name);
   return names;
+}
+
+std::vector<int> knob_values(const std::string& name, const Target& target) {
+  const Knob& knob = find_knob(name);
+  std::vector values(knob.worth_trying.begin(), knob.worth_trying.end());
+  values.erase(target.is_cuda() || knob.serves_cpu ? std::ranges::unique(values).begin() : values.begin() + 1,
+               values.end());
+  return values;
 }
 
 const tile::IntrinRegistry& builtin_intrinsics() {

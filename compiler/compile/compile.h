@@ -61,6 +61,9 @@ language::TracedKernel trace(const language::Kernel& kernel, const language::Arg
 /// The names of the knobs, such as "compiler.unroll".
 std::vector<std::string> knob_names();
 
+/// The values of a knob that are worth searching on that target: its default, then the others, likeliest first.
+std::vector<int> knob_values(const std::string& name, const Target& target);
+
 const tile::IntrinRegistry& builtin_intrinsics();
 
 /// The IR as text, in either dialect.

@@ -59,6 +59,19 @@ class Entry : public Reading {
 
   const Signature& signature() const { return signature_; }
 
+  Arguments defaults() {
+    Arguments values;
+    for (size_t n = 0; n < function_.parameters().size(); ++n) {
+      if (!function_.defaults[n]) continue;
+      try {
+        values[function_.parameters()[n]->text] = py.to_literal(py.resolve(*function_.defaults[n]));
+      } catch (const Error&) {
+        continue;  // A function, or what only host code could compute.
+      }
+    }
+    return values;
+  }
+
   PrimFunc& trace(const Arguments& arguments) {
     const Value more_configs = tracer.arguments.take(kPassConfigs).value_or(Value());
     for (const std::string& name : signature_.tensors) {
@@ -311,6 +324,12 @@ std::vector<Parameter> Kernel::parameters(const Target& target) const {
   if (stored_) return {};
   const Arguments none;
   return Entry(parsed_->program, name(), none, target).signature().parameters;
+}
+
+Arguments Kernel::defaults(const Target& target) const {
+  if (stored_) return {};
+  const Arguments none;
+  return Entry(parsed_->program, name(), none, target).defaults();
 }
 
 std::vector<Arguments> Kernel::autotune_configs(const Arguments& arguments, const Target& target) const {

@@ -41,6 +41,9 @@ class Kernel {
   /// Every name that `trace` accepts: the static parameters, and the `T.const` and `T.dynamic` sizes.
   std::vector<Parameter> parameters(const Target& target) const;
 
+  /// The parameters' defaults, where they are plain data.
+  Arguments defaults(const Target& target) const;
+
   /// The `@autotune` configs for a call with these arguments; empty if the kernel has none. Throws Error.
   std::vector<Arguments> autotune_configs(const Arguments& arguments, const Target& target) const;
 

@@ -18,10 +18,12 @@ struct Knobs {
   int raster = 0;  ///< The breadth of the panels in which blocks start; 0 leaves it to the kernel.
 
   // On sm_90a. Each is a wish, which a kernel that cannot have it goes without.
-  int wgmma = 1;       ///< Whether warpgroups multiply from shared memory.
-  int tma = 1;         ///< Whether tiles move by tensor maps, and a warpgroup of its own loads them.
-  int persistent = 1;  ///< Whether as many blocks as fit on the chip take turns at the grid.
-  int cluster = 2;     ///< How many blocks may share the loads of a tile that all of them need.
+  int wgmma = 1;            ///< Whether warpgroups multiply from shared memory.
+  int tma = 1;              ///< Whether tiles move by tensor maps.
+  int persistent = 1;       ///< Whether as many blocks as fit on the chip take turns at the grid.
+  int cluster = 2;          ///< How many blocks may share the loads of a tile that all of them need.
+  int warp_specialize = 1;  ///< Whether a warpgroup of its own issues the loads by TMA.
+  int overlap = 2;  ///< From 1, other work runs beside a gemm of its warpgroup; with 2, warpgroups also take turns.
 };
 
 /// What every pass may read.
