@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "compiler/source/error.h"
@@ -45,6 +46,22 @@ Arguments Space::at(uint64_t index) const {
     index /= choices->size();
   }
   return config;
+}
+
+std::optional<uint64_t> Space::find(const Arguments& config) const {
+  const auto is_set = [&](const auto& entry) {
+    const auto found = config.find(entry.first);
+    return found != config.end() && found->second == entry.second;
+  };
+  uint64_t index = 0;
+  for (const auto& choices : *dimensions_) {
+    const auto choice = std::ranges::find_if(choices, [&](const Arguments& each) {
+      return dimensions_->size() == 1 ? each == config : std::ranges::all_of(each, is_set);
+    });
+    if (choice == choices.end()) return std::nullopt;
+    index = index * choices.size() + (choice - choices.begin());
+  }
+  return at(index) == config ? std::optional(index) : std::nullopt;
 }
 
 std::vector<std::string> Space::names() const {

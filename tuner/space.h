@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,8 @@ class Space {
 
   uint64_t size() const { return size_; }
   Arguments at(uint64_t index) const;
+  /// The inverse of `at`; nothing for a config outside the space. It reads through the choices of each dimension.
+  std::optional<uint64_t> find(const Arguments& config) const;
   /// Every name that some config sets, in the order of the axes.
   std::vector<std::string> names() const;
   /// A config is the union of one choice from each dimension: a product has one for each axis, and a list has one.

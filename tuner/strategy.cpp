@@ -72,18 +72,23 @@ class Lawful final : public Strategy {
       : order_(space, seed), space_(space), broken_rules_(guidance.broken_rules), stop_(guidance.stop) {}
 
   std::optional<uint64_t> propose() override {
+    gave_up_ = false;
     while (const std::optional<uint64_t> index = order_.propose()) {
       if (!broken_rules_ || broken_rules_(space_.at(*index)) == 0) return index;
-      if (stop_ && stop_()) break;
+      gave_up_ = stop_ && stop_();
+      if (gave_up_) break;
     }
     return std::nullopt;
   }
+
+  bool gave_up() const override { return gave_up_; }
 
  private:
   Order order_;
   Space space_;
   std::function<int(const Arguments&)> broken_rules_;
   std::function<bool()> stop_;
+  bool gave_up_ = false;
 };
 
 template <typename Order>

@@ -66,6 +66,9 @@ class Strategy {
 
   /// Whether further trials are unlikely to find a faster config. `propose` goes on regardless.
   virtual bool converged() const { return false; }
+
+  /// Whether `propose` last returned nothing without having looked at every config.
+  virtual bool gave_up() const { return false; }
 };
 
 /// Throws Error, at `place`, unless there is a strategy of that name.
