@@ -78,6 +78,7 @@ Report Module::run(const Launch& launch, const std::vector<Allocation>& memory, 
             packed_params(kernel, launch),
             std::mt19937_64(options.seed)};
   grid.has_run.resize(program_->code.size());
+  grid.bank_uses.resize(program_->code.size());
 
   Report report;
   const Extent clusters{launch.grid.x / size.x, launch.grid.y / size.y, launch.grid.z / size.z};
@@ -94,7 +95,11 @@ Report Module::run(const Launch& launch, const std::vector<Allocation>& memory, 
   }
   for (size_t index = 0; index < program_->code.size(); ++index) {
     if (grid.has_run[index]) report.instructions.insert(program_->code[index].opcode);
+    if (grid.bank_uses[index].phases == 0) continue;
+    report.bank_uses.emplace_back(grid.bank_uses[index]).instruction = program_->describe(index);
+    report.bank_conflicts += grid.bank_uses[index].conflicts;
   }
+  std::ranges::stable_sort(report.bank_uses, std::greater(), &BankUse::conflicts);
   return report;
 }
 

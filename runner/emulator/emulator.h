@@ -57,9 +57,18 @@ struct Options {
   std::function<void()> poll;                     ///< Called every few milliseconds. It may throw.
 };
 
+/// What one instruction asked of the banks of shared memory, over all the warps that ran it.
+struct BankUse {
+  std::string instruction;  ///< "FILE:LINE (OPCODE)".
+  int64_t phases = 0;       ///< Of up to 128 bytes each.
+  int64_t conflicts = 0;    ///< Repeats of a phase that needs several words of one bank.
+};
+
 struct Report {
   int64_t blocks_run = 0;
   std::set<std::string> instructions;  ///< Each that ran, with its modifiers.
+  std::vector<BankUse> bank_uses;      ///< Of each instruction that reached shared memory. The most conflicts first.
+  int64_t bank_conflicts = 0;          ///< Of them all.
 };
 
 struct Program;

@@ -28,7 +28,8 @@ struct Grid {
 
   int64_t work = 0;
   bool has_updated_atomically = false;
-  std::vector<bool> has_run;  ///< For each instruction.
+  std::vector<bool> has_run;  ///< For each instruction, as is the next.
+  std::vector<BankUse> bank_uses;
 };
 
 /// PTX ISA, "mbarrier".

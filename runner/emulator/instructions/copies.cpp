@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "runner/emulator/banks.h"
 #include "runner/emulator/instructions/sets.h"
 
 // A copy moves its bytes as it starts. That cannot be seen, since any use of them before its wait is a fault.
@@ -18,6 +19,7 @@ Action copy(Decoder& decoder) {
   const bool is_flag = operands > 3 && decoder.is_register(decoder.operand(3)) &&
                        decoder.symbol(decoder.operand(3), Symbol::Kind::Register).value == 1;
   return [=, to = decoder.address(0), from = decoder.address(1)](Warp& warp, Lanes lanes) {
+    BankCounter banks(warp);
     for (const int lane : Each{lanes}) {
       const size_t wanted = is_flag ? (~warp[limit][lane] & 1) * size : kU32.extend(warp[limit][lane]);
       if (wanted > size)
@@ -29,8 +31,9 @@ Action copy(Decoder& decoder) {
         note_read(warp, only(lane), source, warp.access(Access::Kind::Copy, false, stamp, lane));
         std::memcpy(bytes.data(), source.data, wanted);
       }
-      write(warp, only(lane), locate(warp, lane, Space::Shared, to.of(warp, lane), size, size),
-            warp.access(Access::Kind::Copy, true, stamp, lane), bytes.data());
+      const Place target = locate(warp, lane, Space::Shared, to.of(warp, lane), size, size);
+      banks.add(lane, target);
+      write(warp, only(lane), target, warp.access(Access::Kind::Copy, true, stamp, lane), bytes.data());
     }
     warp.cluster.grid.work += 16;
   };

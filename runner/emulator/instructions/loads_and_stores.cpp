@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "runner/emulator/banks.h"
 #include "runner/emulator/instructions/reduction.h"
 #include "runner/emulator/instructions/sets.h"
 
@@ -23,9 +24,11 @@ struct Form {
     decoder.require(type.bytes() > 0 && count * type.bytes() <= kMostBytes);
   }
 
-  Place place(Warp& warp, int lane) const {
+  Place place(Warp& warp, int lane, BankCounter& banks) const {
     const size_t bytes = count * type.bytes();
-    return locate(warp, lane, space, address.of(warp, lane), bytes, bytes);
+    const Place place = locate(warp, lane, space, address.of(warp, lane), bytes, bytes);
+    banks.add(lane, place);
+    return place;
   }
 
   Access access(const Warp& warp, int lane, bool writes) const {
@@ -61,8 +64,9 @@ Action load(Decoder& decoder) {
   const std::vector<Reg> to = decoder.destinations(decoder.operand(0));
   decoder.require(to.size() == form.count);
   return [=](Warp& warp, Lanes lanes) {
+    BankCounter banks(warp);
     for (const int lane : Each{lanes}) {
-      const Place place = form.place(warp, lane);
+      const Place place = form.place(warp, lane, banks);
       Access access = form.access(warp, lane, false);
       access.is_noncoherent = is_noncoherent;
       note_read(warp, only(lane), place, access);
@@ -78,10 +82,11 @@ Action store(Decoder& decoder) {
   const std::vector<Reg> from = decoder.sources(decoder.operand(1), form.type);
   decoder.require(from.size() == form.count);
   return [=, size = static_cast<size_t>(form.type.bytes())](Warp& warp, Lanes lanes) {
+    BankCounter banks(warp);
     for (const int lane : Each{lanes}) {
       std::array<std::byte, kMostBytes> bytes{};
       for (size_t n = 0; n < from.size(); ++n) std::memcpy(&bytes[n * size], &warp[from[n]][lane], size);
-      write(warp, only(lane), form.place(warp, lane), form.access(warp, lane, true), bytes.data());
+      write(warp, only(lane), form.place(warp, lane, banks), form.access(warp, lane, true), bytes.data());
     }
     form.release(warp, lanes);
   };
@@ -100,8 +105,9 @@ Action update(Decoder& decoder) {
       returns ? decoder.destinations(decoder.operand(0)) : std::vector(form.count, decoder.rows.hidden("sink"));
   decoder.require(from.size() == form.count && to.size() == form.count);
   return [=, size = static_cast<size_t>(form.type.bytes())](Warp& warp, Lanes lanes) {
+    BankCounter banks(warp);
     for (const int lane : Each{lanes}) {
-      const Place place = form.place(warp, lane);
+      const Place place = form.place(warp, lane, banks);
       std::array<std::byte, kMostBytes> bytes{};
       for (size_t n = 0; n < from.size(); ++n) {
         const uint64_t old = form.element(place.data, n), value = warp[from[n]][lane];

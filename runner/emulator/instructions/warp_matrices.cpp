@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "runner/emulator/banks.h"
 #include "runner/emulator/instructions/product.h"
 #include "runner/emulator/instructions/sets.h"
 
@@ -54,8 +55,10 @@ Action move_matrices(Decoder& decoder) {
       }
     };
     if (stores) each_register([](uint64_t both, uint16_t& low, uint16_t& high) { low = both, high = both >> 16; });
+    BankCounter banks(warp);
     for (int lane = 0; lane < 8 * std::ssize(registers); ++lane) {
       const Place place = locate(warp, lane, space, address.of(warp, lane), 16, 16);
+      banks.add(lane, place);
       const Access access = warp.access(Access::Kind::Matrix, stores, warp.knowledge.now(lanes), lane);
       if (stores) {
         write(warp, lanes, place, access, rows[lane].data());

@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "runner/emulator/banks.h"
 #include "runner/emulator/instructions/product.h"
 #include "runner/emulator/instructions/sets.h"
 #include "runner/emulator/tensor_map.h"
@@ -31,9 +32,7 @@ class SharedMatrix {
     const int x_step = is_transposed_ ? packed : 1, k_step = is_transposed_ ? 1 : packed;
     for (int x = 0; x < count; x += x_step) {
       for (int k = 0; k < kDepthBytes / type_.bytes(); k += k_step) {
-        const uint32_t address = swizzled(start_ + offset(first + x, k), width_);
-        const Place place =
-            locate(warp, 0, Space::Shared, in_block(address, warp.block.rank), kChunkBytes, kChunkBytes);
+        const Place place = chunk(warp, first + x, k);
         note_read(warp, kAllLanes, place, access);
         std::array<uint64_t, 2> words{};
         std::memcpy(words.data(), place.data, kChunkBytes);
@@ -46,7 +45,25 @@ class SharedMatrix {
     }
   }
 
+  /// Each phase is a core matrix: 8 chunks, side by side across the axis along which a chunk lies.
+  void count_banks(Warp& warp, int first, int count) const {
+    const int packed = static_cast<int>(kChunkBytes) / type_.bytes();
+    BankCounter banks(warp);
+    int chunks = 0;
+    for (int x = first; x < first + count; x += 8) {
+      for (int k = 0; k < kDepthBytes / type_.bytes(); k += packed) {
+        for (int row = 0; row < 8; ++row)
+          banks.add(chunks++, is_transposed_ ? chunk(warp, x, k + row) : chunk(warp, x + row, k));
+      }
+    }
+  }
+
  private:
+  Place chunk(Warp& warp, int x, int k) const {
+    const uint32_t address = swizzled(start_ + offset(x, k), width_);
+    return locate(warp, 0, Space::Shared, in_block(address, warp.block.rank), kChunkBytes, kChunkBytes);
+  }
+
   static uint32_t field(uint64_t descriptor, int at) { return static_cast<uint32_t>(descriptor >> at & 0x3FFF) << 4; }
 
   /// Of the chunk that starts with that element.
@@ -103,15 +120,17 @@ Action multiply(Decoder& decoder) {
     warp.wgmma_registers.lend(warp, d, true, access.stamp.time);
     Product product(columns, depth);
     if (a_is_shared) {
-      SharedMatrix(descriptor_in(warp, a[0]), left, transposes_a)
-          .read(warp, warp.index % 4 * Product::kRows, Product::kRows, access,
-                [&](int row, int k, float value) { product.a(row, k) = value; });
+      const SharedMatrix matrix(descriptor_in(warp, a[0]), left, transposes_a);
+      const int first = warp.index % 4 * Product::kRows;
+      matrix.read(warp, first, Product::kRows, access, [&](int row, int k, float value) { product.a(row, k) = value; });
+      matrix.count_banks(warp, first, Product::kRows);
     } else {
       warp.wgmma_registers.lend(warp, a, false, access.stamp.time);
       product.load_a(warp, a, left);
     }
-    SharedMatrix(descriptor_in(warp, b), right, transposes_b)
-        .read(warp, 0, columns, access, [&](int column, int k, float value) { product.b(k, column) = value; });
+    const SharedMatrix matrix(descriptor_in(warp, b), right, transposes_b);
+    matrix.read(warp, 0, columns, access, [&](int column, int k, float value) { product.b(k, column) = value; });
+    if (warp.index % 4 == 0) matrix.count_banks(warp, 0, columns);  // The four warps share what is read of B.
     product.finish(warp, d, accumulates.among(warp, lanes) != 0 ? d : std::vector<Reg>(), type, scale, saturates);
   };
 }
