@@ -63,12 +63,16 @@ def descriptor_params(descriptor: Descriptor, metadata: dict) -> list:
     return [tensor_map, *map(np.int32, array.shape), *(np.int64(step // array.itemsize) for step in array.strides)]
 
 
-def launch(kernel, chip: int, grid: tuple[int, ...], arguments: list, constants: dict, **options) -> Launch:
+def compile_kernel(kernel, chip: int, arguments: list, constants: dict, **options):
     signature = dict(zip(kernel.arg_names, map(type_name, arguments), strict=False))
     signature |= dict.fromkeys(constants, "constexpr")
     hints = {(i,): [["tt.divisibility", 16]] for i, argument in enumerate(arguments) if is_aligned(argument)}
     source = (GluonASTSource if kernel.is_gluon() else ASTSource)(kernel, signature, constants, hints)
-    compiled = triton.compile(source, target=GPUTarget("cuda", chip, 32), options=options | OPTIONS)
+    return triton.compile(source, target=GPUTarget("cuda", chip, 32), options=options | OPTIONS)
+
+
+def launch(kernel, chip: int, grid: tuple[int, ...], arguments: list, constants: dict, **options) -> Launch:
+    compiled = compile_kernel(kernel, chip, arguments, constants, **options)
     metadata = compiled.metadata
     assert metadata.global_scratch_size == 0 and metadata.profile_scratch_size == 0
 
