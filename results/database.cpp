@@ -13,9 +13,14 @@ constexpr const char* kUseAnother = "name another store with --db";
 
 }  // namespace
 
-Database::Database(std::string path, bool create) : path_(std::move(path)), handle_(nullptr, &sqlite3_close) {
-  // SQLite gives a meaning to "file:...", ":memory:" and the empty name, but none to a name that starts "./".
-  const std::string file = path_.starts_with('/') ? path_ : "./" + path_;
+// SQLite gives a meaning to "file:...", ":memory:" and the empty name, but none to a name that starts "./".
+Database::Database(const std::string& path, bool create)
+    : Database(path.starts_with('/') ? path : "./" + path, create, path) {}
+
+Database Database::in_memory() { return {":memory:", true, "in memory"}; }
+
+Database::Database(const std::string& file, bool create, std::string path)
+    : path_(std::move(path)), handle_(nullptr, &sqlite3_close) {
   // A reader opens for writing too, where it may: only then can it roll back the journal of a writer that was killed.
   const int flags = SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0);
   sqlite3* opened = nullptr;
@@ -83,6 +88,11 @@ bool Statement::step() {
 }
 
 int64_t Statement::integer(int column) const { return sqlite3_column_int64(handle_.get(), column); }
+
+std::optional<double> Statement::real(int column) const {
+  if (sqlite3_column_type(handle_.get(), column) == SQLITE_NULL) return std::nullopt;
+  return sqlite3_column_double(handle_.get(), column);
+}
 
 std::string Statement::text(int column) const {
   const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(handle_.get(), column));

@@ -28,7 +28,9 @@ class StoreError : public std::runtime_error {
 class Database {
  public:
   /// `path` is always a file's name, never a URI or ":memory:".
-  Database(std::string path, bool create);
+  Database(const std::string& path, bool create);
+  /// A database that is gone with this object.
+  static Database in_memory();
 
   const std::string& path() const { return path_; }
   sqlite3* handle() const { return handle_.get(); }
@@ -42,6 +44,8 @@ class Database {
   StoreError damaged(std::string_view detail) const;
 
  private:
+  Database(const std::string& file, bool create, std::string path);
+
   std::string path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
@@ -59,6 +63,8 @@ class Statement {
   bool step();
 
   int64_t integer(int column) const;
+  /// Nothing for NULL.
+  std::optional<double> real(int column) const;
   std::string text(int column) const;
 
  private:

@@ -47,6 +47,26 @@ struct Answer {
   bool operator==(const Answer&) const = default;
 };
 
+/// What a program takes of a GPU. Of several launches, each figure is that of the launch where it is worst.
+struct Resources {
+  int64_t registers = 0;    ///< Of a thread, as it starts.
+  int64_t spill_bytes = 0;  ///< Stores and loads together.
+  int64_t stack_bytes = 0;
+  int64_t shared_bytes = 0;     ///< Of a block.
+  int64_t resident_blocks = 0;  ///< That an SM can hold at once.
+  double occupancy = 0;         ///< Their warps over the most that an SM holds.
+
+  bool operator==(const Resources&) const = default;
+};
+
+/// The wall time that a trial took.
+struct Cost {
+  double build_seconds = 0;  ///< In the toolchain.
+  double run_seconds = 0;    ///< To check it, and for its first round of timing.
+
+  bool operator==(const Cost&) const = default;
+};
+
 /// What came of one program under one answer. Trials whose programs are the same share it.
 struct Outcome {
   std::string key;  ///< A hash of all that decides the outcome, except the answer.
@@ -58,6 +78,8 @@ struct Outcome {
   std::string toolchain;
   std::string timing;                          ///< The timing method.
   std::vector<std::vector<double>> rounds_us;  ///< The raw samples of each time that it was timed; none is empty.
+  std::optional<Resources> resources;          ///< If it was built for a GPU.
+  std::optional<Cost> cost;                    ///< If it was built.
 
   bool operator==(const Outcome&) const = default;
 };
@@ -78,6 +100,18 @@ struct Trial {
   Outcome outcome;
 
   bool operator==(const Trial&) const = default;
+};
+
+/// What a search can learn from a stored trial.
+struct Sketch {
+  std::string config;
+  std::string key;  ///< Its outcome's.
+  Status status = Status::Ok;
+  std::optional<double> time_us;
+  /// Trials with one number share the kernel's text, the compilers, the timing method and the answer. Later is larger.
+  int64_t version = 0;
+
+  bool operator==(const Sketch&) const = default;
 };
 
 }  // namespace tw::results

@@ -65,6 +65,27 @@ CREATE TABLE trials (
   UNIQUE (problem, config, code, answer)
 );
 CREATE INDEX trials_by_outcome ON trials (outcome);
+)sql",
+                                    R"sql(
+CREATE TABLE resources (
+  outcome         INTEGER PRIMARY KEY REFERENCES outcomes ON DELETE CASCADE,
+  registers       INTEGER NOT NULL,  -- of a thread, as it starts
+  spill_bytes     INTEGER NOT NULL,  -- stores and loads together
+  stack_bytes     INTEGER NOT NULL,
+  shared_bytes    INTEGER NOT NULL,  -- of a block
+  resident_blocks INTEGER NOT NULL,  -- that an SM can hold at once
+  occupancy       REAL NOT NULL      -- their warps / the most that an SM holds
+);
+
+CREATE TABLE costs (
+  outcome       INTEGER PRIMARY KEY REFERENCES outcomes ON DELETE CASCADE,
+  build_seconds REAL NOT NULL,  -- in the toolchain
+  run_seconds   REAL NOT NULL   -- to check it, and for its first round of timing
+);
+
+CREATE TABLE converged (
+  key TEXT PRIMARY KEY  -- hash of a space, and of the outcomes after which its search expected no more gain
+) WITHOUT ROWID;
 )sql"};
 
 constexpr int kVersion = kMigrations.size();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -11,6 +12,9 @@ namespace tw::results {
 namespace {
 
 using Rounds = std::vector<std::vector<double>>;
+
+/// The first version with the tables `resources`, `costs` and `converged`.
+constexpr int kWithCosts = 2;
 
 std::optional<int64_t> first_id(Statement query) {
   return query.step() ? std::optional(query.integer(0)) : std::nullopt;
@@ -35,6 +39,22 @@ int64_t save_source(const Database& database, const std::string& text) {
   return first_id({database, "SELECT id FROM sources WHERE text = ?", text}).value();
 }
 
+void save_resources(const Database& database, int64_t outcome, const Resources& resources) {
+  Statement(database, "INSERT OR IGNORE INTO resources VALUES (?, ?, ?, ?, ?, ?, ?)", outcome, resources.registers,
+            resources.spill_bytes, resources.stack_bytes, resources.shared_bytes, resources.resident_blocks,
+            std::optional(resources.occupancy))
+      .step();
+}
+
+void save_cost(const Database& database, int64_t outcome, const Cost& cost) {
+  Statement(database, R"sql(
+    INSERT INTO costs VALUES (?1, ?2, ?3)
+    ON CONFLICT (outcome) DO UPDATE SET (build_seconds, run_seconds) = (?2, ?3)
+    WHERE (build_seconds, run_seconds) <> (?2, ?3))sql",
+            outcome, std::optional(cost.build_seconds), std::optional(cost.run_seconds))
+      .step();
+}
+
 int64_t save_outcome(const Database& database, const Outcome& outcome) {
   const Answer& answer = outcome.answer;
   if (!answer.key.empty()) {
@@ -53,7 +73,36 @@ int64_t save_outcome(const Database& database, const Outcome& outcome) {
             outcome.toolchain, outcome.timing, nlohmann::json(outcome.rounds_us).dump(), time_us(outcome),
             spread(outcome))
       .step();
-  return first_id({database, "SELECT id FROM outcomes WHERE (key, answer) = (?, ?)", outcome.key, answer.key}).value();
+  const int64_t id =
+      first_id({database, "SELECT id FROM outcomes WHERE (key, answer) = (?, ?)", outcome.key, answer.key}).value();
+  if (outcome.resources) save_resources(database, id, *outcome.resources);
+  if (outcome.cost) save_cost(database, id, *outcome.cost);
+  return id;
+}
+
+std::optional<Resources> read_resources(const Database& database, int64_t outcome) {
+  Statement row(database, R"sql(
+    SELECT registers, spill_bytes, stack_bytes, shared_bytes, resident_blocks, occupancy
+    FROM resources WHERE outcome = ?)sql",
+                outcome);
+  if (!row.step()) return std::nullopt;
+  return Resources{.registers = row.integer(0),
+                   .spill_bytes = row.integer(1),
+                   .stack_bytes = row.integer(2),
+                   .shared_bytes = row.integer(3),
+                   .resident_blocks = row.integer(4),
+                   .occupancy = row.real(5).value_or(0)};
+}
+
+std::optional<Cost> first_cost(Statement query) {
+  if (!query.step()) return std::nullopt;
+  return Cost{.build_seconds = query.real(0).value_or(0), .run_seconds = query.real(1).value_or(0)};
+}
+
+Status read_status(const Database& database, const std::string& text) {
+  const auto status = parse_status(text);
+  if (!status) throw database.damaged("an outcome has the unknown status '" + text + "'");
+  return *status;
 }
 
 Rounds read_rounds(const Database& database, const std::string& text) {
@@ -67,6 +116,14 @@ Rounds read_rounds(const Database& database, const std::string& text) {
 }
 
 }  // namespace
+
+Store::Store(Database database) : database_(std::move(database)), version_(schema_version(database_)) {}
+
+Store Store::in_memory() {
+  Database database = Database::in_memory();
+  migrate(database);
+  return Store(std::move(database));
+}
 
 Store Store::open(const std::string& path) {
   Database database(path, true);
@@ -120,22 +177,25 @@ void Store::set_disputed(const Problem& problem, const std::string& answer, bool
 
 std::optional<Outcome> Store::find_outcome(const std::string& key, const std::string& answer) const {
   Statement row(database_, R"sql(
-    SELECT status, reason, message, mismatch, answer, basis, warnings, flops, toolchain, timing, rounds_us
+    SELECT status, reason, message, mismatch, answer, basis, warnings, flops, toolchain, timing, rounds_us, id
     FROM outcomes LEFT JOIN answers ON answers.key = outcomes.answer WHERE outcomes.key = ?
     ORDER BY answer = ? DESC, status = 'ok' DESC, id DESC LIMIT 1)sql",
                 key, answer);
   if (!row.step()) return std::nullopt;
-  const auto status = parse_status(row.text(0));
-  if (!status) throw database_.damaged("an outcome has the unknown status '" + row.text(0) + "'");
-  return Outcome{.key = key,
-                 .status = *status,
-                 .reason = row.text(1),
-                 .message = row.text(2),
-                 .mismatch = row.text(3),
-                 .answer = {row.text(4), row.text(5), row.text(6), row.integer(7)},
-                 .toolchain = row.text(8),
-                 .timing = row.text(9),
-                 .rounds_us = read_rounds(database_, row.text(10))};
+  Outcome outcome{.key = key,
+                  .status = read_status(database_, row.text(0)),
+                  .reason = row.text(1),
+                  .message = row.text(2),
+                  .mismatch = row.text(3),
+                  .answer = {row.text(4), row.text(5), row.text(6), row.integer(7)},
+                  .toolchain = row.text(8),
+                  .timing = row.text(9),
+                  .rounds_us = read_rounds(database_, row.text(10))};
+  if (version_ < kWithCosts) return outcome;
+  const int64_t id = row.integer(11);
+  outcome.resources = read_resources(database_, id);
+  outcome.cost = first_cost({database_, "SELECT build_seconds, run_seconds FROM costs WHERE outcome = ?", id});
+  return outcome;
 }
 
 std::vector<Problem> Store::problems(const std::string& kernel) const {
@@ -171,6 +231,40 @@ std::vector<Trial> Store::winners(const Problem& problem) const {
     found.push_back({rows.text(1), rows.text(2), rows.text(3), source.text(0), rows.text(4), *outcome});
   }
   return found;
+}
+
+std::vector<Sketch> Store::history(const Problem& problem) const {
+  const auto id = find_problem(database_, problem);
+  if (!id) return {};
+  Statement rows(database_, R"sql(
+    SELECT config, key, status, time_us, printf('%d %s %s %s %s', source, compiler, toolchain, timing, trials.answer)
+    FROM trials JOIN outcomes ON outcomes.id = trials.outcome
+    WHERE problem = ? AND NOT disputed ORDER BY trials.id)sql",
+                 *id);
+  std::vector<Sketch> found;
+  std::map<std::string, int64_t> versions;
+  while (rows.step()) {
+    const int64_t version = versions.try_emplace(rows.text(4), std::ssize(versions)).first->second;
+    found.push_back({rows.text(0), rows.text(1), read_status(database_, rows.text(2)), rows.real(3), version});
+  }
+  return found;
+}
+
+std::optional<Cost> Store::typical_cost(const Problem& problem) const {
+  if (version_ < kWithCosts) return std::nullopt;
+  return first_cost({database_, R"sql(
+    SELECT avg(build_seconds), avg(run_seconds), (threads, arguments, globals) = (?, ?, ?) AS own
+    FROM problems JOIN trials ON trials.problem = problems.id JOIN costs USING (outcome)
+    WHERE (kernel, device) = (?, ?) GROUP BY own ORDER BY own DESC)sql",
+                     int64_t{problem.threads}, problem.arguments, problem.globals, problem.kernel, problem.device});
+}
+
+void Store::set_converged(const std::string& key) {
+  Statement(database_, "INSERT OR IGNORE INTO converged VALUES (?)", key).step();
+}
+
+bool Store::has_converged(const std::string& key) const {
+  return version_ >= kWithCosts && Statement(database_, "SELECT 1 FROM converged WHERE key = ?", key).step();
 }
 
 }  // namespace tw::results

@@ -15,8 +15,10 @@ class Store {
  public:
   /// For reading and writing. Makes the store if there is none.
   static Store open(const std::string& path);
-  /// For reading. Gives nothing, and makes nothing, if there is no store yet.
+  /// For reading. Gives nothing, and makes nothing, if there is no store yet. An older store is read as it is.
   static std::optional<Store> open_existing(const std::string& path);
+  /// An empty store that is gone with this object.
+  static Store in_memory();
 
   /// Commits a trial before it returns. Under the same answer, it replaces an earlier one of that problem, config and
   /// code, and its outcome replaces an earlier one of that key. Recording what is already there writes nothing.
@@ -37,10 +39,21 @@ class Store {
   /// answer found wrong may not win. Of equal times, the config whose text sorts first wins.
   std::vector<Trial> winners(const Problem& problem) const;
 
+  /// The problem's trials whose answers are not disputed, oldest first.
+  std::vector<Sketch> history(const Problem& problem) const;
+
+  /// The mean cost of the problem's trials, or else of the kernel's on that device; nothing if none has a cost.
+  std::optional<Cost> typical_cost(const Problem& problem) const;
+
+  /// Notes that a search expected no more gain. `key` is a hash of its space and of what it had tried.
+  void set_converged(const std::string& key);
+  bool has_converged(const std::string& key) const;
+
  private:
-  explicit Store(Database database) : database_(std::move(database)) {}
+  explicit Store(Database database);
 
   Database database_;
+  int version_;
 };
 
 }  // namespace tw::results

@@ -18,8 +18,7 @@ constexpr double kLongCap = 2e6;      // Then kFewestSamples will do.
 constexpr size_t kMostSamples = 200;  // Also of the warm-up.
 constexpr size_t kFewSamples = 5;
 constexpr size_t kFewestSamples = 3;
-constexpr double kSteady = 0.005;    // The median's standard error, relative to it.
-constexpr double kClearLoss = 1.25;  // The fastest sample over the best median.
+constexpr double kSteady = 0.005;  // The median's standard error, relative to it.
 
 double total(const Samples& samples) { return std::accumulate(samples.begin(), samples.end(), 0.0); }
 

@@ -34,6 +34,7 @@ struct Settings {
   std::optional<uint64_t> seed;
   Arguments globals;
   Arguments pass_configs;
+  std::optional<bool> cold;  ///< Whether stored trials are kept from guiding the search.
 };
 
 struct Job {

@@ -14,6 +14,7 @@
 #include "tuner/pass_configs.h"
 #include "tuner/proposals.h"
 #include "tuner/scratch.h"
+#include "tuner/search.h"
 
 namespace tw::tuner {
 namespace {
@@ -189,13 +190,6 @@ std::optional<Warning> undescribed_warning(const Plan& plan) {
                   params[0]->name)};
 }
 
-std::string strategy_of(const Plan& plan) {
-  // Without a budget, a space past this size will probably be cut short by Ctrl-C.
-  constexpr int64_t kFinishable = 1000;
-  const Budget& budget = plan.settings.budget;
-  const bool covered =
-      !budget.seconds && std::cmp_less_equal(plan.space.size(), budget.candidates.value_or(kFinishable));
-  return plan.settings.strategy.value_or(covered ? "exhaustive" : "random");
-}
+std::string strategy_of(const Plan& plan) { return choose_strategy(plan, true); }
 
 }  // namespace tw::tuner

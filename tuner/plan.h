@@ -33,6 +33,7 @@ struct Plan {
   std::string data_hash;
   /// The kernel's defaults; else the first config that the rules and the kernel accept, if one is soon found.
   std::optional<Reference> reference;
+  bool derived = false;  ///< Whether the space was derived from the kernel.
 
   /// What the compiler takes for a config.
   Arguments arguments(const Arguments& config) const;
@@ -51,7 +52,7 @@ Reference make_reference(const Plan& plan, const Arguments& config, const langua
 /// Names the reference's undescribed tensors, if it has any.
 std::optional<Warning> undescribed_warning(const Plan& plan);
 
-/// The job's strategy; else exhaustive where the budget covers the space, and random where it may not.
+/// The job's strategy; else exhaustive where the budget covers the space, and the model where it may not.
 std::string strategy_of(const Plan& plan);
 
 }  // namespace tw::tuner

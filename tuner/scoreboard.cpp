@@ -27,6 +27,7 @@ void Scoreboard::add(const Arguments& config, const results::Trial& trial, bool 
     return;
   }
   Built& built = built_[outcome.key];
+  if (!built.configs.empty()) ++twins_;
   built.outcome = outcome;
   built.configs.push_back(config);
   if (!outcome.answer.key.empty()) answer_ = outcome.answer;
@@ -58,13 +59,25 @@ std::vector<Standing> Scoreboard::ranking() const {
   for (const auto& [key, built] : built_) {
     const auto time = time_us(built.outcome);
     if (!time) continue;
-    for (const Arguments& config : built.configs) ranking.push_back({config, key, *time, *spread(built.outcome)});
+    for (const Arguments& config : built.configs) {
+      ranking.push_back({config, key, *time, *spread(built.outcome), built.outcome.resources});
+    }
   }
   std::ranges::sort(ranking, [](const Standing& a, const Standing& b) {
     if (a.time_us != b.time_us) return a.time_us < b.time_us;
     return to_json(to_literal(a.config)) < to_json(to_literal(b.config));
   });
   return ranking;
+}
+
+std::vector<std::pair<Arguments, results::Resources>> Scoreboard::resources() const {
+  std::vector<std::pair<Arguments, results::Resources>> all;
+  for (const auto& [key, built] : built_) {
+    if (!built.outcome.resources) continue;
+    for (const Arguments& config : built.configs) all.emplace_back(config, *built.outcome.resources);
+  }
+  std::ranges::sort(all, {}, [](const auto& entry) { return describe(entry.first); });
+  return all;
 }
 
 std::vector<Failures> Scoreboard::failures() const {

@@ -16,6 +16,7 @@ struct Standing {
   std::string key;  ///< Its outcome's.
   double time_us = 0;
   double spread = 0;
+  std::optional<results::Resources> resources;
 };
 
 /// The configs that failed for one cause.
@@ -40,6 +41,10 @@ class Scoreboard {
   int64_t count(results::Status status) const;
   int64_t total() const;
   int64_t reused() const { return reused_; }
+  /// The distinct programs among the configs that gave code.
+  int64_t programs() const { return std::ssize(built_); }
+  /// The configs that share an earlier one's outcome, as they give the same code.
+  int64_t twins() const { return twins_; }
   /// The least time that any trial has had.
   std::optional<double> best_us() const { return best_us_; }
   /// What the trials were compared with; empty if none ran.
@@ -47,6 +52,8 @@ class Scoreboard {
 
   /// Fastest first, with ties in the store's order.
   std::vector<Standing> ranking() const;
+  /// Those of each config that was built for a GPU, in the order of the configs' text.
+  std::vector<std::pair<Arguments, results::Resources>> resources() const;
   /// By status, and the commonest first.
   std::vector<Failures> failures() const;
   /// The configs that passed in a sample of their blocks.
@@ -66,6 +73,7 @@ class Scoreboard {
   std::map<Cause, Failures> unbuilt_;
   std::map<results::Status, int64_t> counts_;
   int64_t reused_ = 0;
+  int64_t twins_ = 0;
   std::optional<double> best_us_;
   results::Answer answer_;
 };

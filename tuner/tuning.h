@@ -9,6 +9,12 @@
 
 namespace tw::tuner {
 
+/// The stored trials that guide a search without being its results.
+struct PriorCount {
+  int64_t tasks = 0;  ///< Problems, devices or versions of the kernel.
+  int64_t trials = 0;
+};
+
 /// Hears how a run is going, on the thread that started it.
 class Listener {
  public:
@@ -16,6 +22,8 @@ class Listener {
 
   /// Something slow that is not a trial begins, such as "making the reference answer".
   virtual void on_stage(const std::string& stage) = 0;
+  /// Before the first trial, if there are any.
+  virtual void on_priors(const PriorCount& /*priors*/) {}
   /// A config's code was generated or refused, whether or not the store will spare it a run.
   virtual void on_generated(const Arguments& /*config*/, const Findings& /*findings*/) {}
   /// `board` already counts this trial.
@@ -37,6 +45,7 @@ enum class Ending {
   Rejected,    ///< The rules rejected too many configs in a row.
   Pruned,      ///< Too many configs in a row were pruned.
   Interrupted,
+  Converged,  ///< More trials were unlikely to find a faster config.
 };
 
 struct TuningResult {
@@ -47,6 +56,8 @@ struct TuningResult {
   std::optional<int64_t> dissenters;
   std::vector<Standing> ranking;  ///< The winner first; empty if there is none.
   std::set<std::string> scratch;  ///< The outputs that were not compared, as configs change their shapes.
+  std::string strategy;
+  PriorCount priors;
 };
 
 /// Compiles, checks and times the plan's configs within its budget, and commits each trial as it finishes.

@@ -25,7 +25,8 @@ Trial timed(const std::string& config, double time, const std::string& source = 
           .compiler = "0.1.0",
           .outcome = {.key = "key of " + config + source,
                       .answer = {"answer", "self-consistent", "", 1024},
-                      .rounds_us = {{time}}}};
+                      .rounds_us = {{time}},
+                      .cost = Cost{time / 10, 0.5}}};
 }
 
 std::string contents(const std::string& path) {
@@ -67,6 +68,8 @@ TEST_CASE_METHOD(Fixture, "A trial reads back as it was written, whatever its te
   problem.kernel = awkward;
   Trial trial = timed(awkward, 0, awkward);
   trial.outcome.message = awkward;
+  trial.outcome.resources = Resources{168, 24, 16, 200'000, 1, 0.1875};
+  trial.outcome.cost = Cost{0.7, 0.1};
   trial.outcome.rounds_us = {{0.1, 1.0 / 3}, {1e-7}};
   Store::open(path).record(problem, trial);
 
@@ -125,6 +128,73 @@ TEST_CASE_METHOD(Fixture, "A trial whose answer is disputed does not win") {
   CHECK(store.winners(gemm_problem()).empty());
   store.set_disputed(gemm_problem(), "answer", false);
   CHECK(store.winners(gemm_problem()).size() == 1);
+}
+
+TEST_CASE("A problem's history holds its undisputed trials, oldest first") {
+  Store store = Store::in_memory();
+  Trial failed = timed("a", 1);
+  failed.outcome = {.key = "failed", .status = Status::Crashed};
+  for (const Trial& trial : {timed("z", 30), failed, timed("z", 10, "edited")}) store.record(gemm_problem(), trial);
+  const Sketch crash{"a", "failed", Status::Crashed, std::nullopt, 1};
+  CHECK(store.history(gemm_problem()) == std::vector<Sketch>{{"z", timed("z", 30).outcome.key, Status::Ok, 30, 0},
+                                                             crash,
+                                                             {"z", "key of zedited", Status::Ok, 10, 2}});
+  store.set_disputed(gemm_problem(), "answer", true);
+  CHECK(store.history(gemm_problem()) == std::vector<Sketch>{{"a", "failed", Status::Crashed, std::nullopt, 0}});
+}
+
+TEST_CASE("A typical cost is the problem's own, or else the kernel's on that device") {
+  Store store = Store::in_memory();
+  Problem other = gemm_problem();
+  other.arguments = R"({"M":128})";
+  store.record(other, timed("a", 10));
+  store.record(other, timed("b", 30));
+  CHECK(store.typical_cost(gemm_problem()) == Cost{2, 0.5});
+  store.record(gemm_problem(), timed("c", 70));
+  CHECK(store.typical_cost(gemm_problem()) == Cost{7, 0.5});
+  other.device = "Another";
+  CHECK_FALSE(store.typical_cost(other));
+}
+
+/// Every value in the tables of version 1.
+std::string rows_of_version_1(const std::string& path) {
+  const Database database(path, false);
+  std::string text;
+  for (const auto& [table, columns] :
+       {std::pair{"problems", 6}, {"sources", 2}, {"answers", 4}, {"outcomes", 12}, {"trials", 10}}) {
+    for (Statement rows(database, (std::string("SELECT * FROM ") + table).c_str()); rows.step();) {
+      for (int column = 0; column < columns; ++column) text += rows.text(column) + "|";
+    }
+  }
+  return text;
+}
+
+// Release 0.1.0 made the file, from the two kernels of tests/tuner/kernels/scale.py.
+TEST_CASE_METHOD(Fixture, "A store of version 1 is read as it is, and loses nothing when it is migrated") {
+  const std::string released = contents("tests/results/version_1.sqlite");
+  folder.write("store.db", released);
+  REQUIRE(query(path, "PRAGMA user_version") == "1");
+  const std::string rows = rows_of_version_1(path);
+
+  const Store old = Store::open_existing(path).value();
+  const Problem problem = old.problems("row_sums").at(0);
+  const Trial winner = old.winners(problem).at(0);
+  CHECK(winner.config == query(path, R"sql(
+    SELECT config FROM trials JOIN outcomes ON outcomes.id = outcome WHERE problem = 2 AND time_us ORDER BY time_us)sql"));
+  CHECK_FALSE(winner.outcome.resources);
+  CHECK(old.history(problem).size() == 3);
+  CHECK_FALSE(old.typical_cost(problem));
+  CHECK_FALSE(old.has_converged("a search"));
+  CHECK(contents(path) == released);
+
+  Store store = Store::open(path);
+  CHECK(query(path, "PRAGMA user_version") == "2");
+  CHECK(rows_of_version_1(path) == rows);
+  CHECK(store.winners(problem) == std::vector{winner});
+  store.record(gemm_problem(), timed("a", 10));
+  store.set_converged("a search");
+  CHECK(store.winners(gemm_problem()) == std::vector{timed("a", 10)});
+  CHECK(store.has_converged("a search"));
 }
 
 TEST_CASE_METHOD(Fixture, "Reading makes no store") {

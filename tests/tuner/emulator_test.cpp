@@ -14,6 +14,12 @@ TEST_CASE_METHOD(Program, "an emulator checks and runs a kernel, and gives no ti
   CHECK(result["counts"]["ok"] == 4);
   CHECK(result["best"].is_null());
   CHECK(result["sampled"] == 0);
+  REQUIRE(result["built"].size() == 4);
+  const Json& largest = result["built"][3];
+  CHECK(largest["config"] == Json{{"depth", 32}, {"tile", 32}});
+  CHECK(largest["resources"]["registers"] >= 32 * 32 / 32);
+  CHECK(largest["resources"]["shared_bytes"] >= 2 * 2 * 32 * 32 * 4);
+  CHECK(largest["resources"]["occupancy"] == largest["resources"]["resident_blocks"].get<double>() / 64);
   CHECK_THAT(tune(problem + device, 2).err, HasText("yields no times"));
   CHECK_FALSE(exists("tilewright.db"));
 

@@ -37,6 +37,31 @@ TEST_CASE_METHOD(Program, "tune searches a job, a second run reuses it, and best
   CHECK(shell("TILEWRIGHT_DB=other.db \"$TUNE\" " + lookup).status == 1);
 }
 
+TEST_CASE_METHOD(Program, "A job's later problems are guided by its earlier ones, and a second run measures nothing") {
+  folder.write("job.json", R"({"kernel": "scale.py:scale", "problems": [{"n": 40}, {"n": 50}],
+    "space": {"block": [1, 2, 4, 8, 16, 32]}, "budget": {"candidates": 2}})");
+  const Finished first = tune("job.json --device cpu --threads 1 --json");
+  const Json results = first.json()["results"];
+  CHECK(results[0]["strategy"] == "model");
+  CHECK(results[0]["priors"]["trials"] == 0);
+  CHECK(results[1]["priors"] == Json{{"tasks", 1}, {"trials", 2}});
+  CHECK(results[1]["reused"] == 0);
+  CHECK_THAT(first.err, HasText("guided by 2 stored trials") && HasText("[2/2]"));
+  const Json again = tune("job.json --device cpu --threads 1 --json").json()["results"];
+  for (const int problem : {0, 1}) {
+    CHECK(again[problem]["reused"] == 2);
+    CHECK(again[problem]["best"] == results[problem]["best"]);
+  }
+}
+
+TEST_CASE_METHOD(Program, "best reads a store of version 1 and leaves it as it was") {
+  const std::string released = file_text("tests/results/version_1.sqlite");
+  folder.write("old.db", released);
+  CHECK_THAT(tune("best scale.py:scale --set n=40 --device cpu --threads 7 --db old.db", 1).err,
+             HasText("this problem was tuned on Intel"));
+  CHECK(file_text(folder.path() / "old.db") == released);
+}
+
 TEST_CASE_METHOD(Program, "A wrong config is counted, explained and never the winner") {
   const Finished run = tune("scale.py:row_sums --set rows=4 --set columns=13 --space step=0,13,5 --device cpu --json");
   CHECK(run.result()["best"]["config"] == Json{{"step", 13}});

@@ -10,6 +10,7 @@
 #include "compiler/serial/ir_file.h"
 #include "tuner/cli/console.h"
 #include "tuner/cli/summary.h"
+#include "tuner/search.h"
 
 namespace tw::tuner::cli {
 namespace {
@@ -27,10 +28,11 @@ bool holds_ir(const std::string& operand) {
 }
 
 TuningResult run_plan(const Plan& plan, const runner::Device& device, const TuningOptions& options) {
-  say(fmt::format("{} {}: a space of {}, in {} order", options.timed ? "tuning" : "checking", describe_problem(plan),
-                  plan.space.size(), strategy_of(plan)));
+  const std::string strategy = choose_strategy(plan, options.timed);
+  say(fmt::format("{} {}: a space of {}, {}", options.timed ? "tuning" : "checking", describe_problem(plan),
+                  plan.space.size(), is_guided(strategy) ? "searched with a model" : "in " + strategy + " order"));
   if (const auto warning = undescribed_warning(plan)) say(to_string(*warning));
-  Progress progress(plan);
+  Progress progress(plan, is_guided(strategy));
   return tune(plan, device, options, progress);
 }
 
@@ -58,10 +60,15 @@ std::vector<Plan> plans_of(const std::vector<Job>& jobs, const Flags& flags, con
 
 Reply run_plans(const std::vector<Plan>& plans, const Flags& flags, const runner::Device& device,
                 const TuningOptions& options, const std::function<bool(const TuningResult&)>& good) {
+  // Later problems learn from earlier ones through the store, so there must be one.
+  std::optional<results::Store> memory;
+  TuningOptions shared = options;
+  if (options.timed && !options.store) shared.store = &memory.emplace(results::Store::in_memory());
+
   Exit exit = Exit::Done;
   Literal::List results;
   for (const Plan& plan : plans) {
-    const TuningResult result = run_plan(plan, device, options);
+    const TuningResult result = run_plan(plan, device, shared);
     const std::string text = (results.empty() ? "" : "\n") + summary_text(plan, device.info(), result);
     std::FILE* stream = flags.json ? stderr : stdout;
     std::fwrite(text.data(), 1, text.size(), stream);

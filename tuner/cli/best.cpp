@@ -33,7 +33,9 @@ Reply run_best(const Flags& flags) {
   Reply reply{.json = timing_json(winner.config, time, spread(outcome).value(), outcome.answer.flops),
               .text = fmt::format("{}\n{} on {}, {}\n", describe_config(winner.config), format_time(time),
                                   describe(device->info()), outcome.answer.basis)};
-  reply.json.insert(reply.json.end(), {{"match", {std::string("exact")}},
+  if (outcome.resources) reply.text += describe(*outcome.resources) + "\n";
+  reply.json.insert(reply.json.end(), {{"resources", resources_json(outcome.resources)},
+                                       {"match", {std::string("exact")}},
                                        {"device", {device->info().name}},
                                        {"checked", {outcome.answer.basis}},
                                        {"warnings", warnings.empty() ? Literal() : Literal{warnings}},

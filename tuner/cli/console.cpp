@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "tuner/cli/summary.h"
 
@@ -38,7 +39,7 @@ std::unique_ptr<runner::Device> open_and_announce(const Flags& flags) {
   return device;
 }
 
-Progress::Progress(const Plan& plan) : plan_(plan), live_(is_terminal()) {}
+Progress::Progress(const Plan& plan, bool guided) : plan_(plan), guided_(guided), live_(is_terminal()) {}
 
 Progress::~Progress() {
   if (live_) rewrite_line("");
@@ -52,15 +53,21 @@ void Progress::on_generated(const Arguments& config, const Findings& findings) {
   }
 }
 
+void Progress::on_priors(const PriorCount& priors) {
+  say(fmt::format("guided by {} stored trials from {} earlier task{} of this kernel; --cold ignores them",
+                  priors.trials, priors.tasks, priors.tasks == 1 ? "" : "s"));
+}
+
 void Progress::on_stage(const std::string& stage) { live_ ? rewrite_line(stage) : say(stage); }
 
 void Progress::on_trial(const Arguments& config, const results::Outcome& outcome, bool reused,
                         const Scoreboard& board) {
+  const bool uncounted = guided_ && std::exchange(twins_, board.twins()) < board.twins();
   if (live_) {
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
     const std::string best = board.best_us() ? "best " + format_time(*board.best_us()) + "; " : "";
     rewrite_line(fmt::format("{} {:.0f} s; {}{}", position(board), elapsed.count(), best, format_counts(board)));
-  } else if (!reused && outcome.status != Status::Pruned) {
+  } else if (!reused && !uncounted && outcome.status != Status::Pruned) {
     const std::optional<double> time = time_us(outcome);
     say(fmt::format("{} {}: {}", position(board), describe_config(config),
                     time ? format_time(*time) : std::string(to_string(outcome.status))));
@@ -69,10 +76,11 @@ void Progress::on_trial(const Arguments& config, const results::Outcome& outcome
 
 /// The total is a bound: how many configs the rules reject is not known beforehand.
 std::string Progress::position(const Scoreboard& board) const {
-  const int64_t pruned = board.count(Status::Pruned);
-  const uint64_t left = plan_.space.size() - pruned;
-  return fmt::format("[{}/{}]", board.total() - pruned,
-                     std::min<uint64_t>(left, plan_.settings.budget.candidates.value_or(left)));
+  const int64_t free = board.count(Status::Pruned) + twins_;
+  const std::optional<int64_t>& budget = plan_.settings.budget.candidates;
+  if (guided_ && !budget) return fmt::format("[{}]", board.total() - free);
+  const uint64_t left = plan_.space.size() - free;
+  return fmt::format("[{}/{}]", board.total() - free, std::min<uint64_t>(left, budget.value_or(left)));
 }
 
 }  // namespace tw::tuner::cli

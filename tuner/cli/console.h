@@ -21,10 +21,12 @@ std::unique_ptr<runner::Device> open_and_announce(const Flags& flags);
 /// Warnings come as they are found, and the other findings at the end.
 class Progress final : public Listener {
  public:
-  explicit Progress(const Plan& plan);
+  /// In a `guided` search, a config with another's code is not counted.
+  explicit Progress(const Plan& plan, bool guided = false);
   ~Progress() override;
 
   void on_stage(const std::string& stage) override;
+  void on_priors(const PriorCount& priors) override;
   void on_generated(const Arguments& config, const Findings& findings) override;
   void on_trial(const Arguments& config, const results::Outcome& outcome, bool reused,
                 const Scoreboard& board) override;
@@ -33,7 +35,9 @@ class Progress final : public Listener {
   std::string position(const Scoreboard& board) const;
 
   const Plan& plan_;
+  bool guided_;
   bool live_;
+  int64_t twins_ = 0;
   FindingsReport findings_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };

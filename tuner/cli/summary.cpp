@@ -87,6 +87,7 @@ std::pair<std::string, std::string> words_for(Ending ending) {
       return {"rejected",
               "Gave up: the rules reject nearly every config. Narrow the space to those that they allow.\n"};
     case Ending::Pruned: return {"pruned", "Gave up: nearly every config is pruned. Rule them out with --where.\n"};
+    case Ending::Converged: return {"converged", "Stopped, as more trials are unlikely to find a faster config.\n"};
     case Ending::Interrupted: return {"interrupted", "Interrupted: these are the results so far.\n"};
   }
   throw std::logic_error("unknown ending");
@@ -119,6 +120,33 @@ Literal failures_json(const Scoreboard& board) {
   return {std::move(list)};
 }
 
+/// The winner's; where there is none, as in a check, the worst of each over all configs.
+std::string resources_text(const TuningResult& result) {
+  if (!result.ranking.empty()) {
+    const std::optional<results::Resources>& resources = result.ranking[0].resources;
+    return resources ? fmt::format("The winner takes {}.\n", describe(*resources)) : "";
+  }
+  const auto all = result.board.resources();
+  if (all.empty()) return {};
+  results::Resources worst = all[0].second;
+  for (const auto& [config, resources] : all) {
+    worst.registers = std::max(worst.registers, resources.registers);
+    worst.spill_bytes = std::max(worst.spill_bytes, resources.spill_bytes);
+    worst.shared_bytes = std::max(worst.shared_bytes, resources.shared_bytes);
+    worst.resident_blocks = std::min(worst.resident_blocks, resources.resident_blocks);
+    worst.occupancy = std::min(worst.occupancy, resources.occupancy);
+  }
+  return fmt::format("{} {}.\n", all.size() == 1 ? "It takes" : "At worst, configs take", describe(worst));
+}
+
+Literal all_resources_json(const Scoreboard& board) {
+  Literal::List list;
+  for (const auto& [config, resources] : board.resources()) {
+    list.push_back({Literal::Dict{{"config", to_literal(config)}, {"resources", resources_json(resources)}}});
+  }
+  return {std::move(list)};
+}
+
 Literal text_or_null(const std::string& text) { return text.empty() ? Literal() : Literal{text}; }
 
 }  // namespace
@@ -136,6 +164,7 @@ std::string format_counts(const Scoreboard& board) {
       text += fmt::format(", {} {}", board.count(status), to_string(status));
     }
   }
+  if (board.twins() > 0) text += fmt::format("; {} with another's code", board.twins());
   if (board.reused() > 0) text += fmt::format("; {} reused from the store", board.reused());
   return text;
 }
@@ -145,6 +174,14 @@ std::string describe(const runner::DeviceInfo& device) {
   if (device.target.is_cuda()) return fmt::format("{} ({})", device.name, device_model(device));
   const int threads = device.target.processors;
   return fmt::format("{} ({}, {} thread{})", device.name, device_model(device), threads, threads == 1 ? "" : "s");
+}
+
+std::string describe(const results::Resources& resources) {
+  const std::string spills = resources.spill_bytes == 0 ? "no" : fmt::format("{} bytes of", resources.spill_bytes);
+  return fmt::format(
+      "{} registers, {} spills and {:.4g} KiB of shared memory; an SM holds {} block{}, {:.0f}% occupancy",
+      resources.registers, spills, static_cast<double>(resources.shared_bytes) / 1024, resources.resident_blocks,
+      resources.resident_blocks == 1 ? "" : "s", 100 * resources.occupancy);
 }
 
 std::string describe_config(const Arguments& config) {
@@ -163,10 +200,21 @@ Literal::Dict timing_json(const Arguments& config, double time_us, double spread
           {"tflops", flops > 0 ? Literal{tflops(flops, time_us)} : Literal()}};
 }
 
+Literal resources_json(const std::optional<results::Resources>& resources) {
+  if (!resources) return {};
+  return {Literal::Dict{{"registers", {resources->registers}},
+                        {"spill_bytes", {resources->spill_bytes}},
+                        {"stack_bytes", {resources->stack_bytes}},
+                        {"shared_bytes", {resources->shared_bytes}},
+                        {"resident_blocks", {resources->resident_blocks}},
+                        {"occupancy", {resources->occupancy}}}};
+}
+
 std::string summary_text(const Plan& plan, const runner::DeviceInfo& device, const TuningResult& result) {
   const results::Answer& answer = result.board.answer();
   std::string text = fmt::format("{}\non {}\n\n", describe_problem(plan), describe(device));
   if (!result.ranking.empty()) text += table(plan, result) + "\n";
+  text += resources_text(result);
   if (const std::string sentence = verdict(result); !sentence.empty()) {
     text += sentence + "\n";
   } else if (plan.data.expected.empty()) {
@@ -193,7 +241,9 @@ Literal summary_json(const Plan& plan, const runner::DeviceInfo& device, const T
   Literal::List top;
   for (size_t rank = 0; rank < std::min(kRows, result.ranking.size()); ++rank) {
     const Standing& standing = result.ranking[rank];
-    top.push_back({timing_json(standing.config, standing.time_us, standing.spread, answer.flops)});
+    Literal::Dict entry = timing_json(standing.config, standing.time_us, standing.spread, answer.flops);
+    entry.emplace_back("resources", resources_json(standing.resources));
+    top.push_back({std::move(entry)});
   }
   Literal::Dict counts;
   for (const Status status : results::kStatuses) {
@@ -203,21 +253,26 @@ Literal summary_json(const Plan& plan, const runner::DeviceInfo& device, const T
   for (const std::string& name : result.scratch) scratch.push_back({name});
   std::string warnings = answer.warnings;
   if (const auto warning = undescribed_warning(plan)) warnings += (warnings.empty() ? "" : "\n") + warning->cause;
-  return {Literal::Dict{{"kernel", {plan.kernel.path() + ":" + plan.kernel.name()}},
-                        {"problem", to_literal(plan.problem)},
-                        {"device", {device.name}},
-                        {"model", {device.model}},
-                        {"best", top.empty() ? Literal() : top.front()},
-                        {"counts", {counts}},
-                        {"reused", {result.board.reused()}},
-                        {"sampled", {result.board.sampled().count}},
-                        {"checked", text_or_null(answer.basis)},
-                        {"warnings", text_or_null(warnings)},
-                        {"scratch", {scratch}},
-                        {"verdict", text_or_null(verdict(result))},
-                        {"ending", {words_for(result.ending).first}},
-                        {"top", {top}},
-                        {"failures", failures_json(result.board)}}};
+  return {
+      Literal::Dict{{"kernel", {plan.kernel.path() + ":" + plan.kernel.name()}},
+                    {"problem", to_literal(plan.problem)},
+                    {"device", {device.name}},
+                    {"model", {device.model}},
+                    {"best", top.empty() ? Literal() : top.front()},
+                    {"counts", {counts}},
+                    {"reused", {result.board.reused()}},
+                    {"programs", {result.board.programs()}},
+                    {"strategy", {result.strategy}},
+                    {"priors", {Literal::Dict{{"tasks", {result.priors.tasks}}, {"trials", {result.priors.trials}}}}},
+                    {"sampled", {result.board.sampled().count}},
+                    {"checked", text_or_null(answer.basis)},
+                    {"warnings", text_or_null(warnings)},
+                    {"scratch", {scratch}},
+                    {"verdict", text_or_null(verdict(result))},
+                    {"ending", {words_for(result.ending).first}},
+                    {"top", {top}},
+                    {"built", all_resources_json(result.board)},
+                    {"failures", failures_json(result.board)}}};
 }
 
 }  // namespace tw::tuner::cli

@@ -1,0 +1,182 @@
+#include "tuner/search.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "runner/sampling.h"
+#include "tuner/identity.h"
+
+namespace tw::tuner {
+namespace {
+
+using results::Status;
+
+// With no budget, spaces up to these sizes are tried whole: one that the user wrote, and one that was derived.
+constexpr int64_t kWrittenSpaceTriedWhole = 1000;
+constexpr int64_t kDerivedSpaceTriedWhole = 32;
+
+// When a search gives up on a space that yields nothing.
+constexpr uint64_t kAlwaysWalked = 1'000'000;
+constexpr uint64_t kRejectedInARow = 200'000;
+constexpr int64_t kPrunedInARow = 2'000;
+constexpr int64_t kTwinsInARow = 200;
+
+constexpr double kShareForTheFinal = 0.1;
+
+// A guided search hears results at least this many times within its budget, however many compilers there are.
+constexpr int64_t kLeastBatches = 8;
+constexpr int64_t kUsualBudget = 64;
+
+uint64_t patience_for(const Space& space) {
+  return space.size() <= kAlwaysWalked ? kAlwaysWalked + 1 : kRejectedInARow;
+}
+
+}  // namespace
+
+std::string choose_strategy(const Plan& plan, bool timed) {
+  const Budget& budget = plan.settings.budget;
+  const int64_t whole = plan.derived && timed ? kDerivedSpaceTriedWhole : kWrittenSpaceTriedWhole;
+  const bool covered = !budget.seconds && std::cmp_less_equal(plan.space.size(), budget.candidates.value_or(whole));
+  const std::string chosen = plan.settings.strategy.value_or(covered ? "exhaustive" : "model");
+  return is_guided(chosen) && !timed ? "random" : chosen;
+}
+
+Search::Search(const Plan& plan, const Target& target, const TuningOptions& options, std::string setting,
+               bool shares_cores)
+    : plan_(plan),
+      target_(target),
+      options_(options),
+      setting_(std::move(setting)),
+      shares_cores_(shares_cores),
+      strategy_(choose_strategy(plan, options.timed)),
+      budget_(plan.settings.budget.candidates.value_or(std::numeric_limits<int64_t>::max())) {}
+
+void Search::start(WarmStart warm) {
+  recalled_.assign(warm.recalled.begin(), warm.recalled.end());
+  may_have_converged_ = !recalled_.empty();
+  Guidance guidance{.priors = std::move(warm.priors), .budget = plan_.settings.budget.candidates};
+  order_.emplace(plan_, strategy_, patience_for(plan_.space), std::move(guidance));
+}
+
+size_t Search::window() const {
+  const int64_t compilers = options_.jobs;
+  if (!guided() || !recalled_.empty()) return 2 * compilers;
+  const int64_t horizon = plan_.settings.budget.candidates.value_or(std::max(kUsualBudget, 2 * charged_));
+  const int64_t batch = std::clamp<int64_t>(horizon / kLeastBatches, 1, compilers);
+  return shares_cores_ ? batch : 2 * batch;
+}
+
+bool Search::past(double share_of_seconds) const {
+  const std::optional<double>& seconds = plan_.settings.budget.seconds;
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+  return seconds && elapsed.count() >= *seconds * share_of_seconds;
+}
+
+bool Search::search_time_is_up() const { return past(shares_cores_ ? 1 - kShareForTheFinal : 1); }
+
+std::vector<uint64_t> Search::propose(size_t most) {
+  std::vector<uint64_t> batch;
+  while (!ending_ && batch.size() < most && (batch.empty() || charged_ + std::ssize(batch) < budget_)) {
+    options_.device.interruption.throw_if_requested();
+    if (guided() && (recalled_.empty() || charged_ == budget_)) {
+      // A result that is still to come may change the verdict.
+      const bool waiting = observed_ < proposed_;
+      if (may_have_converged_ && waiting) break;
+      if (const std::optional<Ending> ending = guided_ending()) {
+        if (waiting) break;
+        if (ending == Ending::Converged && options_.store) options_.store->set_converged(converged_key());
+        ending_ = ending;
+        break;
+      }
+    }
+    const std::optional<uint64_t> index = next();
+    const bool gave_up = order_->gave_up() || (sweep_ && sweep_->gave_up());
+    if (search_time_is_up() && (proposed_ > 0 || !index)) {
+      ending_ = Ending::Seconds;
+    } else if (!index && !gave_up) {
+      ending_ = Ending::Complete;
+    } else if (charged_ == budget_) {
+      ending_ = Ending::Candidates;
+    } else if (!index) {
+      ending_ = Ending::Rejected;
+    } else if (pruned_in_a_row_ >= kPrunedInARow && (guided() || std::cmp_less(budget_, plan_.space.size()))) {
+      ending_ = Ending::Pruned;
+    } else {
+      batch.push_back(*index);
+      ++proposed_;
+    }
+  }
+  return batch;
+}
+
+std::optional<Ending> Search::guided_ending() {
+  if (tried_.size() == plan_.space.size()) return Ending::Complete;
+  if (charged_ == budget_) return Ending::Candidates;
+  if (!best_us_) return std::nullopt;
+  // The priors may have changed since, and with them the model's mind; the same command must still measure nothing.
+  const bool converged_before =
+      std::exchange(may_have_converged_, false) && options_.store->has_converged(converged_key());
+  const bool converged = converged_before || twins_in_a_row_ >= kTwinsInARow || order_->strategy().converged();
+  return converged ? std::optional(Ending::Converged) : std::nullopt;
+}
+
+std::optional<uint64_t> Search::next() {
+  if (!recalled_.empty()) {
+    const uint64_t index = recalled_.front();
+    recalled_.pop_front();
+    tried_.insert(index);
+    return index;
+  }
+  may_have_converged_ = false;
+  if (!sweep_) {
+    const std::optional<uint64_t> index = next_untried(*order_);
+    if (index || !guided() || order_->gave_up()) return index;
+    sweep_.emplace(plan_, "random", patience_for(plan_.space));
+  }
+  return next_untried(*sweep_);
+}
+
+std::optional<uint64_t> Search::next_untried(Proposals& order) {
+  const auto stop = [&] {
+    options_.device.interruption.throw_if_requested();
+    return search_time_is_up();
+  };
+  std::optional<uint64_t> index = order.next_index(stop);
+  while (index && guided() && !tried_.insert(*index).second) index = order.next_index(stop);
+  return index;
+}
+
+void Search::charge(Kind kind) {
+  pruned_in_a_row_ = kind == Kind::Pruned ? pruned_in_a_row_ + 1 : 0;
+  if (kind == Kind::Pruned) return;
+  twins_in_a_row_ = kind == Kind::Twin ? twins_in_a_row_ + 1 : 0;
+  if (kind == Kind::Distinct || !guided()) ++charged_;
+}
+
+void Search::observe(uint64_t index, const results::Outcome& outcome) {
+  using Told = Observation::Kind;
+  constexpr double kShortestUs = 1e-3;
+  ++observed_;
+  Observation observation{.kind = outcome.status == Status::Pruned ? Told::Rejected : Told::Failed};
+  if (outcome.status == Status::Ok && !outcome.rounds_us.empty()) {
+    // A final adds rounds later. Leaving them out lets a second run take the path of the first.
+    const double time = std::max(*results::time_us({.rounds_us = {outcome.rounds_us.front()}}), kShortestUs);
+    best_us_ = std::min(time, best_us_.value_or(time));
+    observation = {.kind = time > runner::kClearLoss * *best_us_ ? Told::Rough : Told::Timed, .time = time};
+  }
+  order_->strategy().observe(index, observation);
+}
+
+std::string Search::converged_key() const {
+  std::vector<std::string> parts = {setting_, plan_.reference ? plan_.reference->answer : "",
+                                    std::to_string(plan_.settings.seed.value_or(0))};
+  for (const std::vector<Arguments>& choices : plan_.space.dimensions()) {
+    for (const Arguments& choice : choices) parts.push_back(describe(choice));
+  }
+  for (const Rule& rule : plan_.settings.where) parts.push_back(rule.expression.text());
+  for (const uint64_t index : tried_) parts.push_back(std::to_string(index));
+  return hash_of(parts);
+}
+
+}  // namespace tw::tuner
