@@ -29,7 +29,7 @@ def absorb(scores, values, scale, peak, total, out):
         decay[i] = T.exp2((decay[i] - peak[i]) * scale)
         total[i] *= decay[i]
     for i, j in T.Parallel(rows, keys):
-        scores[i, j] = T.exp2((scores[i, j] - peak[i]) * scale)
+        scores[i, j] = T.exp2(scores[i, j] * scale - peak[i] * scale)  # One multiply-add a score.
     T.reduce_sum(scores, total, clear=False)
     for i, d in T.Parallel(rows, out.shape[1]):
         out[i, d] *= decay[i]
@@ -44,6 +44,6 @@ def absorb(scores, values, scale, peak, total, out):
 
 @T.macro
 def finish(total, out):
-    """Normalises `out`. A row that saw a key has a total of at least 1; any other comes out as zeros."""
+    """Normalises `out`. A row that saw a key has a total of about 1 or more; any other comes out as zeros."""
     for i, d in T.Parallel(*out.shape):
-        out[i, d] *= 1 / T.max(total[i], 1)
+        out[i, d] *= 1 / T.max(total[i], 1e-30)

@@ -19,9 +19,9 @@ int64_t threads_of(const TensorIntrin& instruction) { return instruction.operand
 std::pair<int64_t, int64_t> cost(const GemmPlan& plan, const tile::Gemm& gemm) {
   const auto [down, across] = plan.warps;
   const bool by_rows = gemm.policy == tile::WarpPolicy::FullRow || plan.by_warpgroups();
-  const int64_t shape = gemm.policy == tile::WarpPolicy::FullCol ? down
-                        : by_rows                                ? across
-                                                                 : gemm.m() / down + gemm.n() / across;
+  const int64_t shape = gemm.policy == tile::WarpPolicy::FullCol || plan.wide_axis() == 0 ? down
+                        : by_rows                                                         ? across
+                                  : gemm.m() / down + gemm.n() / across;
   return {-down * across, shape};
 }
 
@@ -39,22 +39,25 @@ bool can_run(const TensorIntrin& instruction, const tile::Gemm& gemm, int64_t th
   const std::vector<tile::IntrinOperand>& operands = instruction.operands;
   if (!operands[2].layout || gemm.k() % instruction.extent(2) != 0) return false;
   if (threads_of(instruction) != kWarpgroupSize) return operands[0].layout && operands[1].layout;
-  const bool reaches_a = is_in_memory(gemm.a.buffer) ? is_describable(gemm.a, gemm.transpose_a, operands[0], 1)
-                                                     : operands[0].layout.has_value();
-  return context.knobs.wgmma != 0 && threads % kWarpgroupSize == 0 && reaches_a &&
-         is_describable(gemm.b, gemm.transpose_b, operands[1], 0);
+  const auto reaches = [&](const tile::Region& region, bool transposed, int operand) {
+    return is_in_memory(region.buffer) ? is_describable(region, transposed, operands[operand], 1 - operand)
+                                       : operands[operand].layout.has_value();
+  };
+  return context.knobs.wgmma != 0 && threads % kWarpgroupSize == 0 && reaches(gemm.a, gemm.transpose_a, 0) &&
+         reaches(gemm.b, gemm.transpose_b, 1);
 }
 
-/// The extent along n with which the instruction can cover `columns`; 0 if there is none.
-int64_t width_for(const TensorIntrin& instruction, const tile::Gemm& gemm, int64_t columns) {
-  int64_t step = instruction.extent(1);
+/// The extent along its wide axis with which the plan's instruction can cover `length`; 0 if there is none.
+int64_t width_for(const GemmPlan& plan, const tile::Gemm& gemm, int64_t length) {
+  int64_t step = plan.instruction->extent(plan.wide_axis());
   int64_t width = step;
   if (step == TensorIntrin::kAnyExtent) {
     const ir::Type type = gemm.b.buffer->type;
-    step = !gemm.transpose_b ? panel_bytes(gemm.b.buffer) / type.bytes() : type.is_integer() ? 16 : 8;
+    const bool spans_panels = plan.wide_axis() == 1 && !gemm.transpose_b;
+    step = spans_panels ? panel_bytes(gemm.b.buffer) / type.bytes() : type.is_integer() ? 16 : 8;
     width = kWidestWgmma / step * step;
   }
-  while (width > 0 && columns % width != 0) width -= step;
+  while (width > 0 && length % width != 0) width -= step;
   return width;
 }
 
@@ -64,11 +67,10 @@ std::vector<GemmPlan> plans_with(const TensorIntrin& instruction, const tile::Ge
   std::vector<GemmPlan> plans;
   for (int64_t down = 1; down <= most; ++down) {
     for (int64_t across = 1; down * across <= most; ++across) {
-      if (gemm.m() % (down * instruction.extent(0)) != 0 || gemm.n() % across != 0) continue;
-      const GemmPlan plan{&instruction,
-                          {down, across},
-                          {gemm.m() / down / instruction.extent(0), gemm.n() / across / piece.covered(1)},
-                          width_for(instruction, gemm, gemm.n() / across)};
+      if (gemm.m() % (down * piece.covered(0)) != 0 || gemm.n() % (across * piece.covered(1)) != 0) continue;
+      const std::array part = {gemm.m() / down, gemm.n() / across};
+      GemmPlan plan{&instruction, {down, across}, {part[0] / piece.covered(0), part[1] / piece.covered(1)}};
+      plan.width = width_for(plan, gemm, part[plan.wide_axis()]);
       // Under a condition on the thread, the assembler would run wgmmas one at a time.
       if (plan.width > 0 && (!plan.by_warpgroups() || down * across == most)) plans.push_back(plan);
     }
@@ -80,12 +82,15 @@ std::vector<GemmPlan> plans_with(const TensorIntrin& instruction, const tile::Ge
 
 bool GemmPlan::by_warpgroups() const { return threads_of(*instruction) == kWarpgroupSize; }
 
+size_t GemmPlan::wide_axis() const { return instruction->extent(0) == TensorIntrin::kAnyExtent ? 0 : 1; }
+
 tile::FragmentLayout GemmPlan::layout(size_t operand) const {
   const bool has_m = operand != 1;
   const bool has_n = operand != 0;
   tile::FragmentLayout result = instruction->operands[operand].layout.value();
-  if (has_n) result.repeat_in_registers(1, repeats[1]);
-  if (has_m) result.repeat_in_registers(0, repeats[0]);
+  for (const size_t axis : {wide_axis(), 1 - wide_axis()}) {
+    if (axis == 0 ? has_m : has_n) result.repeat_in_registers(static_cast<int>(axis), repeats[axis]);
+  }
   result.repeat_in_threads(has_m ? 0 : tile::FragmentLayout::kReplicated, warps[0]);
   result.repeat_in_threads(has_n ? 1 : tile::FragmentLayout::kReplicated, warps[1]);
   return result;

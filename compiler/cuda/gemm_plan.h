@@ -13,10 +13,14 @@ struct GemmPlan {
   const tile::TensorIntrin* instruction;
   std::array<int64_t, 2> warps;    ///< Or warpgroups, along m and n. Any further warps stay idle.
   std::array<int64_t, 2> repeats;  ///< Of the layout of the instruction's accumulator in one of them, along m and n.
-  int64_t width = 0;               ///< The instruction's extent along n, which a warpgroup's leaves open.
+  int64_t width = 0;               ///< The instruction's extent along its wide axis, which a warpgroup's leaves open.
 
   /// Such an instruction reads `a` and `b` from shared memory, and runs on while its threads do.
   bool by_warpgroups() const;
+  /// 1 for n; 0 for m, where the instruction works on the transposes.
+  size_t wide_axis() const;
+  /// Of one instruction, along m or n.
+  int64_t extent(size_t axis) const { return axis == wide_axis() ? width : instruction->extent(axis); }
   /// Of `a` (m x one instruction's depth), `b` (that depth x n) and `c`, in that order. A warpgroup has none for
   /// what it reads from shared memory.
   tile::FragmentLayout layout(size_t operand) const;

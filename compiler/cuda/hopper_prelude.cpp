@@ -36,6 +36,22 @@ __device__ __forceinline__ bool tw_elect() {
   asm volatile("bar.sync 1, %0;" :: "n"(Threads) : "memory");
 }
 )"},
+    {"tw_keep_order",
+     R"(// A loop that is never entered. Without it the assembler moves a wait above the work that is meant to hide it.
+__device__ __forceinline__ void tw_keep_order() {
+  asm volatile("{ .reg .pred p; again: setp.gt.u32 p, %0, 1; @p nanosleep.u32 1; @p bra again; }"
+               :: "r"(gridDim.y) : "memory");
+}
+)"},
+    {"tw_take_turn", R"(// Waits until the warpgroup before this one has passed the turn on.
+__device__ __forceinline__ void tw_take_turn() {
+  asm volatile("bar.sync %0, 256;" :: "r"(2 + threadIdx.x / 128) : "memory");
+}
+)"},
+    {"tw_pass_turn", R"(template <int Groups> __device__ __forceinline__ void tw_pass_turn() {
+  asm volatile("bar.arrive %0, 256;" :: "r"(2 + (threadIdx.x / 128 + 1) % Groups) : "memory");
+}
+)"},
     {"tw_cluster_barrier", R"(// Among the cluster's threads that have not ended.
 __device__ __forceinline__ void tw_cluster_barrier() {
   asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" ::: "memory");
@@ -174,40 +190,32 @@ __device__ __forceinline__ void {0}(const void* from, const void* map, {1}) {{
                      name, numbered("int i{}", rank), rank, coordinates(rank, 2), numbered("\"r\"(i{})", rank));
 }
 
-/// The template's arguments say whether the depth of `a`, and of `b`, runs down the rows of its tile.
-std::string wgmma(const std::string& name, const MmaForm& form, int width) {
+/// The template's arguments say whether the depth of `a`, and of `b`, runs down the rows of its tile. An `a` in
+/// registers has no such argument.
+std::string wgmma(const std::string& name, const MmaForm& form, int width, bool from_registers) {
   const bool on_floats = form.accumulator == ir::kFloat32;
   const int sums = width / 2 * form.accumulator.bytes() / 4;
+  const int b = sums + (from_registers ? 4 : 1);
   std::string options = form.input.is_float() ? ", 1, 1" : "";
-  if (form.input.bits == 16) options += ", " + numbered("%{}", 2, sums + 2);
+  if (form.input.bits == 16) options += ", " + numbered("%{}", from_registers ? 1 : 2, b + 2);
   return fmt::format(
-      R"(template <int A, int B> __device__ __forceinline__ void {0}(void* sums, long long a, long long b) {{
-  {1}* const c = ({1}*)sums;
-  asm volatile("wgmma.mma_async.sync.aligned.m64n{2}k{3}.{4} {{{5}}}, {6}, 1{7};"
-               : {8}
-               : "l"(a), "l"(b), "n"(A), "n"(B));
+      R"(template <{orders}> __device__ __forceinline__ void {name}(void* sums, {a_type} a, long long b, bool adds) {{
+  {sum}* const c = ({sum}*)sums;
+  asm volatile("{{ .reg .pred p; setp.ne.b32 p, %{adds}, 0;"
+               "  wgmma.mma_async.sync.aligned.m64n{width}k{depth}.{types} {{{c}}}, {a}, %{b}, p{options}; }}"
+               : {outputs}
+               : {a_inputs}, "l"(b), "r"((int)adds), {order_inputs});
 }}
 )",
-      name, on_floats ? "float" : "unsigned", width, form.depth(), form.types.substr(0, form.types.rfind('.')),
-      numbered("%{}", sums), numbered("%{}", 2, sums), options,
-      numbered(on_floats ? "\"+f\"(c[{}])" : "\"+r\"(c[{}])", sums));
-}
-
-std::string wgmma_from_registers(const std::string& name, const MmaForm& form, int width) {
-  const bool on_floats = form.accumulator == ir::kFloat32;
-  const int sums = width / 2 * form.accumulator.bytes() / 4;
-  return fmt::format(
-      R"(template <int B> __device__ __forceinline__ void {0}(void* sums, const void* a_registers, long long b) {{
-  {1}* const c = ({1}*)sums;
-  const unsigned* const a = (const unsigned*)a_registers;
-  asm volatile("wgmma.mma_async.sync.aligned.m64n{2}k{3}.{4} {{{5}}}, {{{6}}}, %{7}, 1, 1, 1, %{8};"
-               : {9}
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(B));
-}}
-)",
-      name, on_floats ? "float" : "unsigned", width, form.depth(), form.types.substr(0, form.types.rfind('.')),
-      numbered("%{}", sums), numbered("%{}", 4, sums), sums + 4, sums + 5,
-      numbered(on_floats ? "\"+f\"(c[{}])" : "\"+r\"(c[{}])", sums));
+      fmt::arg("orders", from_registers ? "int B" : "int A, int B"), fmt::arg("name", name),
+      fmt::arg("a_type", from_registers ? "const void*" : "long long"),
+      fmt::arg("sum", on_floats ? "float" : "unsigned"), fmt::arg("adds", b + 1), fmt::arg("width", width),
+      fmt::arg("depth", form.depth()), fmt::arg("types", form.types.substr(0, form.types.rfind('.'))),
+      fmt::arg("c", numbered("%{}", sums)),
+      fmt::arg("a", from_registers ? "{" + numbered("%{}", 4, sums) + "}" : numbered("%{}", 1, sums)), fmt::arg("b", b),
+      fmt::arg("options", options), fmt::arg("outputs", numbered(on_floats ? "\"+f\"(c[{}])" : "\"+r\"(c[{}])", sums)),
+      fmt::arg("a_inputs", from_registers ? numbered("\"r\"(((const unsigned*)a)[{}])", 4) : "\"l\"(a)"),
+      fmt::arg("order_inputs", from_registers ? R"("n"(B))" : R"("n"(A), "n"(B))"));
 }
 
 }  // namespace
@@ -228,8 +236,8 @@ std::string hopper_function(const std::string& name) {
   for (const MmaForm& form : kMmaForms) {
     for (int width = 8; width <= kWidestWgmma && name.starts_with("tw_wgmma_"); width += 8) {
       const std::string function = wgmma_function(form, width);
-      if (name == function) return wgmma(name, form, width);
-      if (name == function + std::string(kFromRegisters)) return wgmma_from_registers(name, form, width);
+      if (name == function) return wgmma(name, form, width, false);
+      if (name == function + std::string(kFromRegisters)) return wgmma(name, form, width, true);
     }
   }
   return {};

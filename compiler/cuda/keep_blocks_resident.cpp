@@ -15,7 +15,7 @@ bool is_uneven(const ir::Launch& launch) {
   bool found = false;
   for_each_stmt(launch.body, [&](const ir::Stmt& stmt) {
     const auto* loop = stmt.as<ir::For>();
-    found = found || (loop && dependence.of(loop->extent).any() && holds_mark(loop->body, kProducerMark));
+    found = found || (loop && dependence.of(loop->extent).any() && holds_mark(loop->body, kSignalMark));
   });
   return found;
 }

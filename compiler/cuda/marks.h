@@ -12,9 +12,9 @@ inline constexpr std::string_view kAheadMark = "async_ahead";
 
 /// Code for the one thread that loads tiles, which runs ahead of all the others.
 inline constexpr std::string_view kProducerMark = "producer";
-/// A wait for a ring's slot, or its release.
+/// A wait for a ring's slot, its release, or its refill by a consumer.
 inline constexpr std::string_view kSignalMark = "signal";
-/// A warpgroup gemm that a later wait completes.
+/// A warpgroup gemm that already has its wait, in a later iteration.
 inline constexpr std::string_view kInFlightMark = "in_flight";
 /// Code that orders its own accesses, on buffers that no other code touches.
 inline constexpr std::string_view kOwnBuffersMark = "own_buffers";

@@ -40,8 +40,11 @@ ir::Launch prepare_reductions(ir::Launch launch, const Context& context);
 /// fragments are laid out for the tensor cores. A gemm that no instruction fits becomes plain loops.
 ir::Launch prepare_gemms(ir::Launch launch, const Context& context);
 
-/// On sm_90a, gives the loads of each loop that `find_producer_loops` finds to TMA and a ring of mbarriers, and marks
-/// them as the producer's. Forms clusters, along the grid's first axis, where blocks need the same tiles.
+/// Leaves the clearing of an accumulator to the gemm that follows if that is a warpgroup's, and else to a Fill.
+ir::Launch fold_clears(ir::Launch launch, const Context& context);
+
+/// On sm_90a, gives the loads that `producer_loops.h` finds to TMA and rings of mbarriers, and marks them as the
+/// producer's if there is to be one. Forms clusters, along the grid's first axis, where blocks need the same tiles.
 ir::Launch specialize_pipelines(ir::Launch launch, const Context& context);
 
 /// Runs each other pipelined loop's producers ahead, into a ring of `stages` slots, with one cp.async group an
@@ -80,6 +83,13 @@ ir::Launch place_barriers(ir::Launch launch, const Context& context);
 
 /// Puts a proxy fence before each barrier that stands between a thread's write of a tile and a wgmma's read of it.
 ir::Launch fence_proxies(ir::Launch launch, const Context& context);
+
+/// Where an iteration starts its gemms together and then does other work, makes the warpgroups start theirs in turn, so
+/// that one's work runs beside the others' gemms.
+ir::Launch take_turns(ir::Launch launch, const Context& context);
+
+/// Puts the wait for each warpgroup gemm before the first statement that needs its end.
+ir::Launch await_gemms(ir::Launch launch, const Context& context);
 
 /// Splits each gemm among the warps into ldmatrix and mma.sync instructions, or among the warpgroups into wgmmas.
 ir::Launch tensorize_gemms(ir::Launch launch, const Context& context);

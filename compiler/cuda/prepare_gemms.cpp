@@ -1,9 +1,13 @@
 #include <utility>
 
+#include <algorithm>
+#include "compiler/cuda/detours.h"
 #include "compiler/cuda/gemm_plan.h"
 #include "compiler/cuda/passes.h"
+#include "compiler/cuda/shared_tiles.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/passes/layouts.h"
+#include "compiler/tile/effects.h"
 
 namespace tw::cuda {
 namespace {
@@ -31,10 +35,26 @@ bool works_by_rows(const Stmt& body) {
   return found;
 }
 
+/// The most shared memory that the code can need once its loops have their rings.
+int64_t pipelined_bytes(const Stmt& body) {
+  int64_t bytes = unshared_bytes(body);
+  for_each_stmt(body, [&](const Stmt& stmt) {
+    const auto* loop = stmt.as<tile::Pipelined>();
+    if (loop == nullptr) return;
+    for (const ir::Buffer& buffer : tile::effects_of(loop->body).written) {
+      if (buffer->scope == ir::Scope::Shared) bytes += byte_size(buffer) * std::max(loop->stages - 1, 0);
+    }
+  });
+  return bytes;
+}
+
 class Preparer {
  public:
   Preparer(const ir::Launch& launch, const Context& context)
-      : threads_(launch.threads), by_rows_(works_by_rows(launch.body)), context_(context) {}
+      : threads_(launch.threads),
+        by_rows_(works_by_rows(launch.body)),
+        spare_bytes_(context.target.max_shared_bytes - pipelined_bytes(launch.body)),
+        context_(context) {}
 
   Stmt prepare(tile::Gemm gemm, const Span& span) {
     if (by_rows_ && gemm.policy == tile::WarpPolicy::Square) gemm.policy = tile::WarpPolicy::FullRow;
@@ -53,6 +73,14 @@ class Preparer {
       layouts[gemm.a.buffer] = {gemm.a.buffer, {}, layout};
     } else if (!is_in_memory(gemm.a.buffer) || gemm.a.type() != type) {
       move(gemm.a, "_shared", ir::Scope::Shared, type);
+    }
+    for (const Detour& detour : detours_for(gemm, by_rows_, span)) {
+      const auto plan = plan_for(detour.gemm);
+      if (!plan || !plan->by_warpgroups() || detour.shared_bytes > std::max<int64_t>(spare_bytes_, 0)) continue;
+      spare_bytes_ -= detour.shared_bytes;
+      stmts.push_back(take_detour(gemm, detour, *plan, threads_, layouts, span));
+      gemm = detour.gemm;
+      break;
     }
     stmts.push_back(on_prepared_operands(gemm, span));
     return ir::seq(stmts);
@@ -110,6 +138,7 @@ class Preparer {
 
   int64_t threads_;
   bool by_rows_;
+  int64_t spare_bytes_;  ///< Of shared memory.
   const Context& context_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <functional>
+#include <utility>
 #include "compiler/cuda/bulk_copies.h"
 #include "compiler/cuda/gemm_plan.h"
 #include "compiler/cuda/shared_tiles.h"
@@ -41,29 +43,60 @@ class Finder {
     }
   }
 
+  std::vector<Stmt> single_loads() const {
+    std::vector<Stmt> loads;
+    const std::vector<Stmt> stmts = statements_of(launch_.body);
+    for (auto stmt = stmts.begin(); stmt != stmts.end(); ++stmt) {
+      if (!is_bulk_load(*stmt)) continue;
+      const ir::Buffer tile = passes::tile_of(*stmt);
+      const Stmt later = ir::seq(std::vector(stmt + 1, stmts.end()));
+      const auto reads_it = [&](const tile::Gemm& gemm) { return gemm.a.buffer == tile || gemm.b.buffer == tile; };
+      if (multiplies(later, reads_it) && !tile::effects_of(later).writes(tile) &&
+          !tile::effects_of(ir::seq(std::vector(stmts.begin(), stmt))).touches(tile)) {
+        loads.push_back(*stmt);
+      }
+    }
+    return loads;
+  }
+
   std::vector<ProducerLoop> found;
 
  private:
   void consider(ProducerLoop loop) {
-    const passes::PipelineSchedule& schedule = loop.schedule;
-    if (loop.control[Dependence::kProgress] || schedule.stages < 2 || schedule.producers.empty()) return;
-    for (const Stmt& producer : schedule.producers) {
-      if (!producer.as<tile::Copy>()) return;
-      const tile::Copy& copy = *producer.as<tile::Copy>();
-      loop.sources.push_back(dependence_.of(copy.source.starts));
-      if (loop.sources.back()[Dependence::kProgress] || !is_bulk_load(copy)) return;
+    if (loop.control[Dependence::kProgress]) return;
+    passes::PipelineSchedule& schedule = loop.schedule;
+    schedule.consumers = statements_of(loop.stmt.as<tile::Pipelined>()->body);
+    for (const Stmt& producer : std::exchange(schedule.producers, {})) {
+      const ir::Buffer tile = passes::tile_of(producer);
+      const auto is_original = [&](const Stmt& stmt) { return stmt.as<tile::Copy>() && passes::tile_of(stmt) == tile; };
+      if (is_bulk_load(producer) && std::erase_if(schedule.consumers, is_original) > 0) {
+        schedule.producers.push_back(producer);
+        loop.sources.push_back(dependence_.of(producer.as<tile::Copy>()->source.starts));
+      } else {
+        loop.other_bytes += byte_size(tile);
+      }
     }
-    bool multiplies = false;
-    for_each_stmt(ir::seq(schedule.consumers), [&](const Stmt& stmt) {
-      multiplies = multiplies || is_warpgroup_gemm(stmt, launch_.threads, context_, layouts_);
-    });
-    if (multiplies) found.push_back(std::move(loop));
+    if (!schedule.producers.empty() && multiplies(ir::seq(schedule.consumers), [](const auto&) { return true; })) {
+      found.push_back(std::move(loop));
+    }
   }
 
-  bool is_bulk_load(const tile::Copy& copy) const {
-    const ir::Buffer& tile = copy.destination.buffer;
-    return has_tensor_map(copy.source, analyzer_) && !effects_.writes(copy.source.buffer) &&
-           copy.source.buffer->type == tile->type && has_hardware_swizzle(tile);
+  /// Whether `code` holds a warpgroup gemm that passes the test.
+  bool multiplies(const Stmt& code, const std::function<bool(const tile::Gemm&)>& test) const {
+    bool holds = false;
+    for_each_stmt(code, [&](const Stmt& stmt) {
+      holds = holds || (is_warpgroup_gemm(stmt, launch_.threads, context_, layouts_) && test(*stmt.as<tile::Gemm>()));
+    });
+    return holds;
+  }
+
+  bool is_bulk_load(const Stmt& stmt) const {
+    const auto* copy = stmt.as<tile::Copy>();
+    if (copy == nullptr || !is_whole(copy->destination)) return false;
+    const ir::Buffer& tile = copy->destination.buffer;
+    return has_tensor_map(copy->source, analyzer_) && !effects_.writes(copy->source.buffer) &&
+           copy->source.buffer->type == tile->type && has_hardware_swizzle(tile) &&
+           !dependence_.of(copy->source.starts)[Dependence::kProgress];
   }
 
   const ir::Launch& launch_;
@@ -80,6 +113,10 @@ std::vector<ProducerLoop> find_producer_loops(const ir::Launch& launch, const pa
   Finder finder(launch, context);
   finder.search(launch.body, {});
   return std::move(finder.found);
+}
+
+std::vector<Stmt> find_single_loads(const ir::Launch& launch, const passes::Context& context) {
+  return Finder(launch, context).single_loads();
 }
 
 }  // namespace tw::cuda

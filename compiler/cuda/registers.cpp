@@ -19,6 +19,26 @@ constexpr int64_t kMostForConsumers = 232;
 constexpr int64_t kMostForOneInstruction = 128;
 constexpr int64_t kBesideFragments = 32;
 
+/// A thread's registers for one instruction and for all fragments that have a layout, each with some to work in.
+struct Needs {
+  int64_t widest = kBesideFragments;
+  int64_t all = kBesideFragments;
+};
+
+Needs needs_of(const ir::Launch& launch) {
+  Needs needs;
+  for (const auto& [buffer, layout] : passes::layouts_in(launch.body)) {
+    if (!layout.fragment) continue;
+    // Neighbouring lanes share a line, along which an instruction may be as wide as it likes.
+    const int along = layout.fragment->threads.empty() ? 1 : layout.fragment->threads[0].axis;
+    int64_t bytes_in_two_lines = 2 * buffer->type.bytes();
+    for (const auto& digit : layout.fragment->registers) bytes_in_two_lines *= digit.axis == along ? digit.extent : 1;
+    needs.widest = std::max(needs.widest, std::min(bytes_in_two_lines / 4, kMostForOneInstruction) + kBesideFragments);
+    needs.all += ir::ceil_div(layout.fragment->register_count() * buffer->type.bytes(), 4);
+  }
+  return needs;
+}
+
 }  // namespace
 
 /// Each quarter of an SM has a quarter of the registers, and deals them out to its warps in eights.
@@ -37,18 +57,14 @@ RegisterSplit split_registers(int64_t consumer_threads, int64_t blocks, const Ta
 }
 
 bool fits_beside_producers(const ir::Launch& launch, int64_t blocks, const Target& target) {
-  int64_t all = 0;
-  int64_t widest = 0;
-  for (const auto& [buffer, layout] : passes::layouts_in(launch.body)) {
-    if (!layout.fragment) continue;
-    int64_t bytes_in_two_rows = 2 * buffer->type.bytes();
-    for (const auto& digit : layout.fragment->registers) bytes_in_two_rows *= digit.axis == 1 ? digit.extent : 1;
-    widest = std::max(widest, std::min(bytes_in_two_rows / 4, kMostForOneInstruction));
-    all += ir::ceil_div(layout.fragment->register_count() * buffer->type.bytes(), 4);
-  }
+  const Needs needs = needs_of(launch);
   // The assembler refuses an instruction that does not fit in what a thread starts with.
   const RegisterSplit split = split_registers(launch.threads, blocks, target);
-  return widest + kBesideFragments <= split.at_entry && all + kBesideFragments <= split.consumer;
+  return needs.widest <= split.at_entry && needs.all <= split.consumer;
+}
+
+bool fits_in_registers(const ir::Launch& launch, const Target& target) {
+  return needs_of(launch).all <= registers_for_each_thread(launch.threads, 1, target);
 }
 
 }  // namespace tw::cuda

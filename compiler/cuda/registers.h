@@ -20,4 +20,7 @@ RegisterSplit split_registers(int64_t consumer_threads, int64_t blocks, const Ta
 /// Whether the fragments that have a layout fit in the consumers' registers, with some left to work in.
 bool fits_beside_producers(const ir::Launch& launch, int64_t blocks, const Target& target);
 
+/// The same for a block that has no producers.
+bool fits_in_registers(const ir::Launch& launch, const Target& target);
+
 }  // namespace tw::cuda

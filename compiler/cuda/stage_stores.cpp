@@ -113,7 +113,7 @@ class Stager {
       const auto* gemm = stmt.as<tile::Gemm>();
       if (gemm == nullptr) return;
       const GemmPlan plan = plan_prepared_gemm(*gemm, launch.threads, context, layouts);
-      if (plan.by_warpgroups()) plans_.emplace(gemm->c.buffer, plan);
+      if (plan.by_warpgroups() && plan.wide_axis() == 1) plans_.emplace(gemm->c.buffer, plan);
     });
   }
 

@@ -61,6 +61,12 @@ tile::TensorIntrin mma(const MmaForm& form) {
   return intrinsic;
 }
 
+ir::Expr descriptor_of(const ir::Buffer& operand, const Span& span) {
+  return call(ir::kInt64, std::string(kOperandDescriptor), {address_of_first(operand, span)}, span);
+}
+
+ir::Expr adds_to_sums(const Span& span) { return call(ir::kBool, std::string(kAddsToSums), {}, span); }
+
 /// PTX ISA, "Register fragments and shared memory matrix layouts" of wgmma. Its four warps each hold 16 rows as
 /// mma.sync does. Only 16-bit operands may be stored with their depth down the rows.
 tile::TensorIntrin wgmma(const MmaForm& form, bool a_runs_down, bool b_runs_down) {
@@ -75,11 +81,10 @@ tile::TensorIntrin wgmma(const MmaForm& form, bool a_runs_down, bool b_runs_down
   intrinsic.operands[2].layout = layout_of_c();
   intrinsic.operands[2].layout->repeat_in_threads(kRows, 4);
   intrinsic.implement = [form, orders](const std::vector<ir::Buffer>& operands, const Span& span) {
-    const auto descriptor = [&](size_t operand) {
-      return call(ir::kInt64, std::string(kOperandDescriptor), {address_of_first(operands[operand], span)}, span);
-    };
     return ir::call_statement(wgmma_function(form, static_shape(operands[2])[1]) + orders,
-                              {address_of_first(operands[2], span), descriptor(0), descriptor(1)}, span);
+                              {address_of_first(operands[2], span), descriptor_of(operands[0], span),
+                               descriptor_of(operands[1], span), adds_to_sums(span)},
+                              span);
   };
   return intrinsic;
 }
@@ -95,7 +100,28 @@ tile::TensorIntrin wgmma_from_registers(const MmaForm& form, bool b_runs_down) {
     const auto first = [&](size_t operand) { return address_of_first(operands[operand], span); };
     return ir::call_statement(
         fmt::format("{}{}<{:d}>", wgmma_function(form, static_shape(operands[2])[1]), kFromRegisters, b_runs_down),
-        {first(2), first(0), call(ir::kInt64, std::string(kOperandDescriptor), {first(1)}, span)}, span);
+        {first(2), first(0), descriptor_of(operands[1], span), adds_to_sums(span)}, span);
+  };
+  return intrinsic;
+}
+
+/// The same instruction on the transposes, so that `b` comes from registers, whichever way it lay in memory.
+tile::TensorIntrin swapped_wgmma(const MmaForm& form) {
+  const tile::TensorIntrin plain = wgmma_from_registers(form, false);
+  tile::TensorIntrin intrinsic = tile::describe_gemm(8, 64, form.depth(), form.input, form.accumulator);
+  intrinsic.description.axes[0].extent = tile::TensorIntrin::kAnyExtent;
+  intrinsic.name = plain.name + "_swapped";
+  intrinsic.runs_on = plain.runs_on;
+  intrinsic.speed = plain.speed;
+  intrinsic.operands[0].contiguous_axis = kColumns;
+  intrinsic.operands[1].layout = plain.operands[0].layout->project({kColumns, kRows});
+  intrinsic.operands[2].layout = plain.operands[2].layout->project({kColumns, kRows});
+  intrinsic.implement = [form](const std::vector<ir::Buffer>& operands, const Span& span) {
+    return ir::call_statement(
+        fmt::format("{}{}<0>", wgmma_function(form, static_shape(operands[2])[0]), kFromRegisters),
+        {address_of_first(operands[2], span), address_of_first(operands[1], span), descriptor_of(operands[0], span),
+         adds_to_sums(span)},
+        span);
   };
   return intrinsic;
 }
@@ -147,9 +173,8 @@ void register_intrinsics(tile::IntrinRegistry& registry) {
     for (int orders = 0; orders < (form.input.bits == 16 ? 4 : 1); ++orders) {
       registry.add(wgmma(form, orders / 2 == 1, orders % 2 == 1));
     }
-    if (form.input.bits == 16) {
-      for (const bool b_runs_down : {false, true}) registry.add(wgmma_from_registers(form, b_runs_down));
-    }
+    registry.add(wgmma_from_registers(form, false));
+    registry.add(form.input.bits == 16 ? wgmma_from_registers(form, true) : swapped_wgmma(form));
     if (form.accumulator.is_narrow_float()) continue;
     FragmentLayout pair_of_b = layout_of_b(form.input);
     pair_of_b.repeat_in_registers(kColumns, 2);

@@ -7,6 +7,7 @@
 #include "compiler/ir/analyzer.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/passes/layouts.h"
+#include "compiler/passes/passes.h"
 #include "compiler/tile/schedule.h"
 
 namespace tw::cuda {
@@ -44,14 +45,20 @@ class GemmLowering {
   Stmt start_on_warpgroups(const tile::Gemm& gemm) const {
     tile::Schedule schedule(gemm_block(gemm, span_), span_);
     const std::vector<Expr> loops = schedule.loops();
-    const auto i = among_warps(schedule, loops[0], 0, plan_.instruction->extent(0));
-    const auto j = among_warps(schedule, loops[1], 1, plan_.width);
+    const auto i = among_warps(schedule, loops[0], 0, plan_.extent(0));
+    const auto j = among_warps(schedule, loops[1], 1, plan_.extent(1));
     const auto k = schedule.split(loops[2], plan_.instruction->extent(2));
     schedule.set_mode(k.outer, ir::LoopMode::Unrolled);
     schedule.reorder({k.outer, i.outer, j.outer, i.inner, j.inner, k.inner});
     schedule.tensorize(*plan_.instruction);
-    return ir::seq({ir::call_statement("tw_wgmma_fence", {}, span_), schedule.finish(),
-                    ir::call_statement("tw_wgmma_commit", {}, span_)});
+    // A block may name no variable from outside.
+    const Stmt nest = passes::lower_blocks({.body = schedule.finish()}, context_).body;
+    const Expr step = schedule.extent(k.outer) > 1 ? nest.as<ir::For>()->var : ir::index_constant(0, span_);
+    const Expr adds = unary(ir::Op::Not, both(gemm.clear, equals(step, 0)));
+    const Stmt products = rewrite_exprs(
+        nest, [&](const Expr& expr) { return expr->name == kAddsToSums && expr->op == ir::Op::Call ? adds : expr; });
+    return ir::seq(
+        {ir::call_statement("tw_wgmma_fence", {}, span_), products, ir::call_statement("tw_wgmma_commit", {}, span_)});
   }
 
  private:
@@ -136,17 +143,13 @@ class Tensorizer : public ir::Mutator {
     Stmt* ahead = nullptr;
     for (Stmt& part : stmts) {
       if (has_mark(part, kAheadMark)) ahead = &part;
-      if (has_mark(part, kInFlightMark)) {
-        part = lower(part.as<ir::Marked>()->body, nullptr, true);
-      } else {
-        part = part.as<tile::Gemm>() ? lower(part, std::exchange(ahead, nullptr), false) : part.mutate_parts(*this);
-      }
+      part = part.as<tile::Gemm>() ? lower(part, std::exchange(ahead, nullptr)) : part.mutate_parts(*this);
     }
     return ir::seq(stmts);
   }
 
  private:
-  Stmt lower(const Stmt& stmt, Stmt* ahead, bool stays_in_flight) {
+  Stmt lower(const Stmt& stmt, Stmt* ahead) {
     const tile::Gemm& gemm = *stmt.as<tile::Gemm>();
     const Span& span = stmt.span();
     const tile::SetLayout& sums = layouts_.at(gemm.c.buffer);
@@ -154,16 +157,9 @@ class Tensorizer : public ir::Mutator {
     const bool busies_all = sums.fragment->thread_count() == launch_.threads;
     const Stmt beside = ahead && busies_all ? std::exchange(*ahead, {}) : Stmt();
     GemmLowering lowering(plan, launch_.thread_var, context_, span);
-    Stmt code;
-    if (plan.by_warpgroups()) {
-      const Stmt pin =
-          ir::seq({pin_accumulator(sums, span),
-                   is_in_memory(gemm.a.buffer) ? Stmt() : pin_accumulator(layouts_.at(gemm.a.buffer), span)});
-      const Stmt completion = stays_in_flight ? Stmt() : ir::seq({wait_for_gemms(0, span), pin});
-      code = ir::seq({pin, lowering.start_on_warpgroups(gemm), beside, completion});
-    } else {
-      code = lowering.run_on_warps(gemm, beside);
-    }
+    const Stmt code = plan.by_warpgroups()
+                          ? ir::seq({pin_registers(gemm, layouts_, span), lowering.start_on_warpgroups(gemm), beside})
+                          : lowering.run_on_warps(gemm, beside);
     const Expr placeholder = tile::thread_index(span);
     return rewrite_exprs(code, [&](const Expr& expr) { return equal(expr, placeholder) ? launch_.thread_var : expr; });
   }

@@ -5,8 +5,11 @@ namespace tw::ir {
 bool is_small_index(const Expr& value) {
   constexpr int kMaxNodes = 40;
   int nodes = 0;
-  return (value->type.is_index() || value->type.is_bool()) &&
-         !contains(value, [&](const Expr& part) { return part->buffer || ++nodes > kMaxNodes; });
+  // A call of the prelude may be costly, or have an effect.
+  const auto is_large = [&](const Expr& part) {
+    return part->buffer || (part->op == Op::Call && part->name.starts_with("tw_")) || ++nodes > kMaxNodes;
+  };
+  return (value->type.is_index() || value->type.is_bool()) && !contains(value, is_large);
 }
 
 Expr Simplifier::mutate(const Expr& expr) {

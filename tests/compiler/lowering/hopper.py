@@ -189,3 +189,65 @@ def counted_in_memory(A, B):
         multiply(A, B, x * 64, y * 64, total, steps[0])
         T.copy(total, C[x * 64, y * 64])
     return C
+
+
+@T.macro
+def weigh_values(Q, Keys, Values, Out, top, steps, rows, stages):
+    """Shaped like attention, in small integers. With no Values, the keys serve as values too."""
+    q = T.alloc_shared((rows, 64), "float16")
+    keys = T.alloc_shared((64, 64), "float16")
+    values = keys if Values is None else T.alloc_shared((64, 64), "float16")
+    scores = T.alloc_fragment((rows, 64), "float32")
+    weights = T.alloc_fragment((rows, 64), "float16")
+    peak = T.alloc_fragment((rows,), "float32")
+    out = T.alloc_fragment((rows, 64), "float32")
+    T.copy(Q[top, 0], q)
+    T.fill(out, 1)
+    for k in T.Pipelined(steps, num_stages=stages):
+        T.copy(Keys[k * 64, 0], keys)
+        T.clear(scores)
+        T.gemm(q, keys, scores, transpose_B=True)
+        T.reduce_max(scores, peak)
+        for i, j in T.Parallel(rows, 64):
+            out[i, j] *= T.if_then_else(peak[i] > 70, -1, 1)
+        for i, j in T.Parallel(rows, 64):
+            scores[i, j] = T.max(scores[i, j] - peak[i] + k, -40)
+        T.copy(scores, weights)
+        if Values is not None:
+            T.copy(Values[k * 64, 0], values)
+        T.gemm(weights, values, out)
+    T.copy(out, Out[top, 0])
+
+
+@tilelang.jit
+def two_phases(Q, Keys, Values):
+    Q: T.Tensor((1000, 64), "float16")
+    Keys: T.Tensor((K, 64), "float16")
+    Values: T.Tensor((K, 64), "float16")
+    Out = T.empty((1000, 64), "float32")
+    with T.Kernel(8, threads=256) as x:
+        weigh_values(Q, Keys, Values, Out, x * 128, 5, 128, 2)
+    return Out
+
+
+@tilelang.jit
+def two_phases_on_one_tile(Q, Keys):
+    """The blocks run 0 to 4 iterations."""
+    Q: T.Tensor((900, 64), "float16")
+    Keys: T.Tensor((K, 64), "float16")
+    Out = T.empty((900, 64), "float32")
+    with T.Kernel(5, threads=384) as x:
+        weigh_values(Q, Keys, None, Out, x * 192, x, 192, 3)
+    return Out
+
+
+@tilelang.jit
+def one_odd_stride(A, B):
+    A: T.Tensor((M, K + 2), "float16")
+    B: T.Tensor((K + 2, N), "float16")
+    C = T.empty((M, N), "float16")
+    with T.Kernel(8, 4) as (x, y):
+        total = T.alloc_fragment((64, 64), "float32")
+        multiply(A, B, x * 64, y * 64, total, 6)
+        T.copy(total, C[x * 64, y * 64])
+    return C

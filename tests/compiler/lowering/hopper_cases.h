@@ -20,7 +20,8 @@ inline constexpr int kFewProcessors = 4;
 inline std::vector<Case> hopper_programs(const std::string& knobs) {
   std::vector<Case> cases;
   for (const char* name : {"batches_and_heads", "triangular", "gathered_rows", "gated", "attention_without_softmax",
-                           "two_loops", "own_tile_loop", "halves_of_tall_tiles", "counted_in_memory"}) {
+                           "two_loops", "own_tile_loop", "halves_of_tall_tiles", "counted_in_memory", "two_phases",
+                           "two_phases_on_one_tile", "one_odd_stride"}) {
     cases.push_back({std::string("tests/compiler/lowering/hopper.py:") + name, knobs});
   }
   return cases;
@@ -28,7 +29,9 @@ inline std::vector<Case> hopper_programs(const std::string& knobs) {
 
 inline std::vector<Case> hopper_programs_across_knobs() {
   std::vector<Case> cases;
-  for (const char* knobs : {"", "compiler.cluster=1", "compiler.persistent=0", "compiler.tma=0"}) {
+  for (const char* knobs :
+       {"", "compiler.cluster=1 compiler.overlap=0", "compiler.persistent=0 compiler.cluster=4 compiler.overlap=1",
+        "compiler.warp_specialize=0", "compiler.tma=0"}) {
     for (const Case& which : hopper_programs(knobs)) cases.push_back(which);
   }
   return cases;
@@ -48,10 +51,9 @@ inline Case random_hopper_product(unsigned seed) {
   const std::string types =
       one_of({"dtype=float16 sums=float32", "dtype=float16 sums=float32", "dtype=bfloat16 sums=float32",
               "dtype=bfloat16 sums=float32", "dtype=float16 sums=float16", "dtype=float32 sums=float32",
-              "dtype=int8 sums=int32"});
-  const bool any_order = types.find("float16") != std::string::npos || random() % 8 == 0;
-  text += fmt::format("{} flip_a={}", types, any_order ? random() % 2 : 0);
-  text += fmt::format(" flip_b={}", any_order ? random() % 2 : 1);
+              "dtype=int8 sums=int32", "dtype=float8_e4m3fn sums=float32"});
+  text += fmt::format("{} flip_a={}", types, random() % 2);
+  text += fmt::format(" flip_b={}", random() % 2);
   text += one_of({" bm=64 threads=128", " bm=128 threads=128", " bm=128 threads=256", " bm=128 threads=256",
                   " bm=64 threads=256", " bm=192 threads=384", " bm=256 threads=256", " bm=256 threads=512"});
   text += fmt::format(" bn={}", one_of({16, 24, 32, 48, 64, 96, 128, 128, 192, 256}));
@@ -61,8 +63,9 @@ inline Case random_hopper_product(unsigned seed) {
   text += fmt::format(" staged={}", random() % 2);
   text += fmt::format(" compiler.unroll={}", one_of({1, 1, 2, 3}));
   text += fmt::format(" compiler.raster={}", one_of({0, 0, 1, 3}));
-  text += fmt::format(" compiler.cluster={}", one_of({1, 2, 2, 2}));
-  for (const char* knob : {"tma", "persistent"}) text += fmt::format(" compiler.{}={:d}", knob, random() % 6 != 0);
+  text += fmt::format(" compiler.cluster={}", one_of({1, 2, 2, 2, 3, 4}));
+  for (const char* knob : {"tma", "persistent", "warp_specialize"})
+    text += fmt::format(" compiler.{}={:d}", knob, random() % 6 != 0);
   return {"tests/compiler/lowering/products.py", text};
 }
 

@@ -9,7 +9,7 @@ def product(A, B, bm, bn, bk, stages, threads, dtype, sums, flip_a, flip_b, poli
     M, N, K = T.const("M N K")
     A: T.Tensor((K, M) if flip_a else (M, K), dtype)
     B: T.Tensor((N, K) if flip_b else (K, N), dtype)
-    C = T.empty((M, N), "int32" if dtype == "int8" else dtype)
+    C = T.empty((M, N), sums if T.dtype(dtype).bits == 8 else dtype)
     with T.Kernel(T.ceildiv(M, bm), T.ceildiv(N, bn), threads=threads) as (x, y):
         a = T.alloc_shared((bk, bm) if flip_a else (bm, bk), dtype)
         b = T.alloc_shared((bn, bk) if flip_b else (bk, bn), dtype)

@@ -16,8 +16,9 @@ RandomKernel random_kernel(unsigned seed) {
   std::string knobs = fmt::format("compiler.unroll={}", d.one_of({1, 1, 2, 3}));
   knobs += fmt::format(" compiler.raster={}", d.one_of({0, 0, 2}));
   knobs += fmt::format(" compiler.cluster={}", d.one_of({1, 2, 2}));
-  for (const char* knob : {"wgmma", "tma", "persistent"})
+  for (const char* knob : {"wgmma", "tma", "persistent", "warp_specialize"})
     knobs += fmt::format(" compiler.{}={}", knob, d.one_of({0, 1, 1, 1, 1, 1, 1, 1}));
+  knobs += fmt::format(" compiler.overlap={}", d.one_of({0, 1, 2, 2, 2}));
   return {d.text(), knobs};
 }
 

@@ -21,7 +21,7 @@ void Launch::write(int step_count, const std::optional<Tile>& input, const std::
       const Tile tile = d_.allocate({input->shape[1], input->shape[2]}, input->type, d_.any_scope(), input->bound);
       d_.line("T.copy({}[(x + 1) % {}, :, :], {})", input->name, input->shape[0], d_.add(tile).name);
     }
-    if (d_.is_tidy()) (this->*d_.one_of({&Launch::pipeline, &Launch::pipeline, &Launch::loop, &Launch::branch}))();
+    if (d_.is_tidy()) (this->*d_.one_of({&Launch::pipeline, &Launch::chain, &Launch::loop, &Launch::branch}))();
     steps(d_.is_tidy() ? step_count / 2 : step_count);
     if (!output) return;
     const Tile source = pick();

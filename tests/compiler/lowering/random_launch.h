@@ -72,6 +72,8 @@ class Launch {
   void product();
   /// A pipelined sum of products, with other work beside them.
   void pipeline();
+  /// A pipelined loop that works on one product and then multiplies by it, as attention does.
+  void chain();
 
   // The choice of steps, and control flow: random_launch.cpp.
   void steps(int count);

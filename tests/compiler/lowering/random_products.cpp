@@ -88,4 +88,31 @@ void Launch::pipeline() {
   d_.add(c);
 }
 
+void Launch::chain() {
+  const Type type = d_.one_of({kFloat16, kBfloat16});
+  const int m = threads_ / 2;
+  const int n = d_.one_of({16, 32, 64});
+  const int k = d_.one_of({32, 64});
+  const int trips = any_trip_count();
+  const Tile a = load_operand(m, k, false, type);
+  const Tile c = accumulator({m, k}, kFloat32, Scope::Fragment, 8 * kSmall * n * trips + kSmall);
+  repeat("Pipelined", trips, [&] {
+    const Tile b = load_operand(k, n, true, type);
+    const Tile first = d_.allocate({m, n}, kFloat32, Scope::Fragment, kSmall * kSmall * k);
+    gemm(a, false, b, true, d_.add(first), "True");
+    const Tile weights = d_.allocate({m, n}, type, d_.one_in(6) ? Scope::Shared : Scope::Fragment, 8);
+    const Tile reduced = d_.allocate({m, n}, kFloat32, Scope::Fragment, 8);
+    parallel(d_, first.shape, [&](const Nest& nest) {
+      d_.line("{} = {}", element(reduced, nest.vars).text, fitted(element(first, nest.vars), kFloat32, 8).text);
+    });
+    if (d_.one_in(2)) parallel(d_, c.shape, [&](const Nest& nest) { d_.line("{} *= -1", element(c, nest.vars).text); });
+    ++nesting_;
+    steps(d_.below(2));
+    --nesting_;
+    d_.line("T.copy({}, {})", reduced.name, weights.name);
+    gemm(weights, false, d_.one_in(3) ? b : load_operand(n, k, false, type), false, c, "False");
+  });
+  d_.add(c);
+}
+
 }  // namespace tw::test::draft
