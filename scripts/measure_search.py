@@ -19,19 +19,21 @@ from typing import Any
 
 Json = dict[str, Any]
 SCRIPTS = Path(__file__).resolve().parent
+REMATCH = "tests/benchmarks/bench_rematch"
 
 
 @dataclass
 class Lab:
     """Runs `tune` for one kernel, and keeps what comes of it in a folder."""
 
-    program: Path
+    build: Path
     kernel: str
     threads: int
     flags: list[str]
     folder: Path
 
-    def tune(self, arguments: list[str], store: Path) -> Json:
+    def run(self, program: str, arguments: list[str]) -> str:
+        """What a program of the build prints. Its messages go to the log."""
         cache = self.folder / "binaries"
         cache.mkdir(exist_ok=True)
         environment = os.environ | {
@@ -39,20 +41,13 @@ class Lab:
             "CACHED_CXX": os.environ.get("CXX", ""),
             "KERNEL_CACHE": str(cache),
         }
-        command = [str(self.program), *arguments, "--device", "cpu", "--threads", str(self.threads)]
+        command = [str(self.build / program), *arguments]
         log = self.folder / "log"
         with log.open("a") as messages:
-            done = subprocess.run(
-                [*command, "--db", str(store), "--json"],
-                stdout=subprocess.PIPE,
-                stderr=messages,
-                env=environment,
-                check=False,
-            )
+            done = subprocess.run(command, stdout=subprocess.PIPE, stderr=messages, env=environment, check=False)
         if done.returncode != 0:
-            sys.exit(f"tune exited with {done.returncode}; see the end of {log}")
-        result: Json = json.loads(done.stdout)["results"][0]
-        return result
+            sys.exit(f"{program} exited with {done.returncode}; see the end of {log}")
+        return done.stdout.decode()
 
     def store(self, name: str) -> Path:
         return self.folder / f"{name}.db"
@@ -65,30 +60,17 @@ class Lab:
                 shutil.copy(earlier, self.store(name))
             start = time.monotonic()
             sets = [word for setting in problem for word in ("--set", setting)]
-            result = self.tune([self.kernel, *sets, *self.flags, *flags], self.store(name))
+            where = ["--device", "cpu", "--threads", str(self.threads), "--db", str(self.store(name)), "--json"]
+            result = json.loads(self.run("tune", [self.kernel, *sets, *self.flags, *flags, *where]))["results"][0]
             kept.write_text(json.dumps(result))
             print(f"{name}: {result['programs']} binaries in {time.monotonic() - start:.0f} s", file=sys.stderr)
         found: Json = json.loads(kept.read_text())
         return found
 
-    def time_once(self, problem: Json, config: Json) -> float:
-        job = self.folder / "rematch-job.json"
-        space = {name: [value] for name, value in config.items()}
-        job.write_text(json.dumps({"kernel": os.path.abspath(self.kernel), "problems": [problem], "space": space}))
-        self.store("rematch").unlink(missing_ok=True)
-        return float(self.tune([str(job)], self.store("rematch"))["best"]["time_us"])
-
     def rematch(self, problem: Json, configs: list[str], rounds: int) -> list[dict[str, float]]:
-        """The time of each config in each round. Their order rotates, so that a drift in speed favours none."""
-        kept = self.folder / "rematch.json"
-        times: list[dict[str, float]] = json.loads(kept.read_text()) if kept.exists() else []
-        times = [each for each in times if set(configs) <= set(each)]
-        while len(times) < rounds:
-            first = len(times) % len(configs)
-            order = configs[first:] + configs[:first]
-            times.append({config: self.time_once(problem, json.loads(config)) for config in order})
-            kept.write_text(json.dumps(times))
-        return times
+        """The time of each config in each round."""
+        printed = self.run(REMATCH, [self.kernel, str(self.threads), str(rounds), json.dumps(problem), *configs])
+        return [dict(zip(configs, json.loads(line), strict=True)) for line in printed.splitlines()]
 
 
 def winner(result: Json) -> str:
@@ -153,20 +135,22 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--trials", type=int, default=40)
     parser.add_argument("--warm-trials", type=int, default=8)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--rounds", type=int, default=15, help="of the rematch")
+    parser.add_argument("--rounds", type=int, default=41, help="of the rematch")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--tune", type=Path, default=SCRIPTS.parent / "build/tune", help="the program")
+    parser.add_argument("--build", type=Path, default=SCRIPTS.parent / "build", help="where the programs were built")
     options = parser.parse_args()
     if options.seeds < 1 or options.rounds < 3:
         parser.error("give at least 1 seed and 3 rounds")
     if not all("=" in setting for settings in [options.problem, *options.neighbour] for setting in settings):
         parser.error("a problem is a list of NAME=VALUE")
+    if not all((options.build / program).exists() for program in ("tune", REMATCH)):
+        parser.error(f"build the targets tune and bench_rematch in {options.build} first")
     return options
 
 
 def claim_folder(options: argparse.Namespace) -> None:
     """Refuses a folder whose steps belong to another experiment."""
-    experiment = {name: str(value) for name, value in vars(options).items() if name not in ("seeds", "rounds", "tune")}
+    experiment = {name: str(value) for name, value in vars(options).items() if name not in ("seeds", "rounds", "build")}
     options.folder.mkdir(parents=True, exist_ok=True)
     label = options.folder / "experiment.json"
     if label.exists() and json.loads(label.read_text()) != experiment:
@@ -177,7 +161,7 @@ def claim_folder(options: argparse.Namespace) -> None:
 def main() -> None:
     options = parse_options()
     claim_folder(options)
-    lab = Lab(options.tune.resolve(), options.kernel, options.threads, options.flag, options.folder.resolve())
+    lab = Lab(options.build.resolve(), options.kernel, options.threads, options.flag, options.folder.resolve())
     exhaustive = lab.search("exhaustive", options.problem, ["--strategy", "exhaustive"])
     searches = run_searches(lab, options)
     winners = {winner(result) for results in [[exhaustive], *searches.values()] for result in results}

@@ -15,6 +15,7 @@ target_include_directories(tilewright_winners PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tilewright_winners PUBLIC tilewright_runner PRIVATE nlohmann_json::nlohmann_json)
 tilewright_warnings(tilewright_winners)
 
+tilewright_benchmark(rematch SOURCES rematch.cpp USES tilewright_tuner)
 tilewright_benchmark(compile SOURCES compile.cpp USES tilewright_runner)
 tilewright_benchmark(cpu_gemm SOURCES cpu_gemm.cpp USES tilewright_winners)
 
