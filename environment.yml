@@ -14,6 +14,7 @@ dependencies:
   - sqlite
   - cli11
   - xxhash
+  - eigen
   - catch2
   - benchmark
   - gdb

@@ -1,9 +1,15 @@
 find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(nlohmann_json 3.9 REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY NAMES libxxhash.a xxhash REQUIRED)
 
-tilewright_library(tuner tuner USES tilewright_runner tilewright_results PRIVATE nlohmann_json::nlohmann_json
+tilewright_library(search tuner/search USES tilewright_python PRIVATE Eigen3::Eigen)
+# So that a seed gives one search on every CPU: no fused multiply-adds, and no sums ordered by the caches' sizes.
+target_compile_options(tilewright_search PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O2>)
+target_compile_definitions(tilewright_search PRIVATE EIGEN_NO_CPUID)
+
+tilewright_library(tuner tuner USES tilewright_runner tilewright_results tilewright_search PRIVATE nlohmann_json::nlohmann_json
                    ${XXHASH_LIBRARY})
 target_include_directories(tilewright_tuner SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_source_files_properties(identity.cpp PROPERTIES COMPILE_DEFINITIONS TILEWRIGHT_VERSION="${PROJECT_VERSION}")

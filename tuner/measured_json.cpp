@@ -64,7 +64,8 @@ struct Entry {
 
 const Json& measured_time(const Entry& entry, const Json& result) {
   for (const Json& measurement : entry.member(result, "measurements")) {
-    if (entry.member(measurement, "name") == "time") return entry.member(measurement, "value");
+    const Json& name = entry.member(measurement, "name");
+    if (name.is_string() && lower_case(name.get<std::string>()) == "time") return entry.member(measurement, "value");
   }
   throw entry.fault("has no measurement named 'time'");
 }

@@ -59,7 +59,7 @@ MeasuredSpace read_measured_space(const std::string& path) {
   if (file->text.starts_with("\x1f\x8b")) throw Error({}, path + " is compressed", "unpack it with gunzip");
   const size_t start = file->text.find_first_not_of(" \t\r\n");
   if (start == std::string::npos) throw Error({}, path + " is empty");
-  const bool is_json = file->text[start] == '{' || file->text[start] == '[';
+  const bool is_json = file->text[start] == '{' || file->text[start] == '[' || file->text[start] == '/';
   const std::vector<MeasuredRow> rows = is_json ? read_measured_json(file) : read_measured_csv(file);
 
   MeasuredSpace space;

@@ -7,10 +7,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <functional>
 #include <utility>
 
 #include "compiler/source/error.h"
-#include "tuner/model_strategy.h"
+#include "tuner/search/search.h"
 
 namespace tw::tuner {
 namespace {
@@ -91,15 +92,29 @@ class Lawful final : public Strategy {
   bool gave_up_ = false;
 };
 
-template <typename Order>
+class ModelGuided final : public Strategy {
+ public:
+  ModelGuided(const Space& space, uint64_t seed, const Guidance& guidance)
+      : search_(space.dimensions(), seed, guidance) {}
+
+  std::optional<uint64_t> propose() override { return search_.propose(); }
+  void observe(uint64_t index, const Observation& observation) override { search_.observe(index, observation); }
+  bool converged() const override { return search_.converged(); }
+  bool gave_up() const override { return search_.gave_up(); }
+
+ private:
+  search::Search search_;
+};
+
+template <typename Kind>
 std::unique_ptr<Strategy> make(const Space& space, uint64_t seed, const Guidance& guidance) {
-  return std::make_unique<Lawful<Order>>(space, seed, guidance);
+  return std::make_unique<Kind>(space, seed, guidance);
 }
 
 using Factory = std::unique_ptr<Strategy> (*)(const Space&, uint64_t, const Guidance&);
 
-constexpr std::array kStrategies = {std::pair{"exhaustive", &make<Exhaustive>}, std::pair{"random", &make<Random>},
-                                    std::pair{"model", &make_model_strategy}};
+constexpr std::array kStrategies = {std::pair{"exhaustive", &make<Lawful<Exhaustive>>}, std::pair{"random", &make<Lawful<Random>>},
+                                    std::pair{"model", &make<ModelGuided>}};
 
 Factory find_factory(const std::string& name, const Span& place) {
   std::vector<std::string> names;

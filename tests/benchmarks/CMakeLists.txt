@@ -17,6 +17,7 @@ tilewright_warnings(tilewright_winners)
 
 tilewright_benchmark(rematch SOURCES rematch.cpp USES tilewright_tuner)
 tilewright_benchmark(compile SOURCES compile.cpp USES tilewright_runner)
+tilewright_benchmark(propose SOURCES propose.cpp USES tilewright_tuner)
 tilewright_benchmark(cpu_gemm SOURCES cpu_gemm.cpp USES tilewright_winners)
 
 if(TILEWRIGHT_HAS_CUDA)

@@ -1,0 +1,131 @@
+#include "tuner/search/surrogate.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+namespace tw::tuner::search {
+namespace {
+
+constexpr size_t kMostSpeeds = 208;
+constexpr size_t kMostVerdicts = 128;
+
+double normal_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+double probit(double p){ double lo=-6,hi=6; for(int i=0;i<20;++i){double m=(lo+hi)/2; (normal_below(m)<p?lo:hi)=m;} return lo;}
+
+double expected_improvement(const Prediction& prediction, double to_beat) {
+  const double z = (prediction.mean - to_beat) / prediction.deviation;
+  const double density = std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+  return prediction.deviation * std::max(z * normal_below(z) + density, 0.0);
+}
+
+/// Keeps the first half of `most` as they are ranked, and an even sample of the rest.
+void thin_out(std::vector<size_t>& ranked, size_t most) {
+  if (ranked.size() <= most) return;
+  const size_t half = most / 2;
+  for (size_t at = half; at < most; ++at) ranked[at] = ranked[half + (at - half) * (ranked.size() - half) / half];
+  ranked.resize(most);
+}
+
+std::vector<uint64_t> configs_of(const std::vector<Trial>& trials, const std::vector<size_t>& chosen) {
+  std::vector<uint64_t> configs(chosen.size());
+  std::ranges::transform(chosen, configs.begin(), [&](size_t at) { return trials[at].config; });
+  return configs;
+}
+
+double mean_of(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+}  // namespace
+
+SpeedModel::SpeedModel(const std::vector<Column>& columns, Encoder encode)
+    : process_(columns), encode_(std::move(encode)) {}
+
+void SpeedModel::learn(const std::vector<Trial>& trials, const std::vector<uint64_t>& pending) {
+  std::vector<size_t> timed;
+  std::vector<uint64_t> explored = pending;
+  for (size_t at = 0; at < trials.size(); ++at) {
+    if (trials[at].has_time()) timed.push_back(at);
+    else if ((0) && trials[at].outcome.kind==Observation::Kind::Failed) explored.push_back(trials[at].config);
+  }
+  const auto time_of = [&](size_t at) { return trials[at].outcome.time; };
+  const double best = time_of(std::ranges::min(timed, {}, time_of));
+
+  std::erase_if(studied_, [&](size_t at) { return !trials[at].has_time(); });
+  for (const size_t at : timed) {
+    if (at >= considered_) studied_.push_back(at);
+  }
+  considered_ = trials.size();
+  int steps = 0;
+  if (timed.size() >= next_refit_ || studied_.empty()) {
+    steps = next_refit_ == 0 ? 6 : (2);
+    next_refit_ = timed.size() + 1 + std::min<size_t>(timed.size() / 20, 24);
+    studied_ = timed;
+    std::ranges::stable_sort(studied_, {}, time_of);
+    thin_out(studied_, kMostSpeeds);
+  }
+
+  std::vector<double> speeds(studied_.size());
+  std::ranges::transform(studied_, speeds.begin(), [&](size_t at) { return best / time_of(at); });
+  const double lambda=(1);
+  for (double& s: speeds) s = lambda==0 ? 1+std::log(s) : 1+(std::pow(s,lambda)-1)/lambda;
+  if ((0.5)>0 && speeds.size()>3) { auto v=speeds; std::ranges::sort(v); double q=v[size_t(v.size()*(0.5))]; for(double&s:speeds) if(s<q) s=q+(s-q)*(0.25);}
+  if ((0)>0) { auto v=speeds; std::ranges::sort(v); for(double&s:speeds){ double p=(std::ranges::lower_bound(v,s)-v.begin()+0.5)/v.size(); s = (1-(0))*s+(0)*0.2*((0)?-std::log(1-p):probit(p));} }
+  to_beat_ = std::ranges::max(speeds);
+  const double mean = mean_of(speeds);
+  double squares = (0.05)*(0.05);
+  for (const double speed : speeds) squares += (speed - mean) * (speed - mean);
+  const double scale = std::sqrt(squares / static_cast<double>(speeds.size()));
+  process_.fit(encode_(configs_of(trials, studied_)), speeds, mean - (0)*scale, scale, steps);
+  to_beat_ += (0)*scale;
+  if ((0)) to_beat_ = std::ranges::max(process_.means(encode_(configs_of(trials, studied_))));
+  if (explored.empty()) return;
+  const Points points = encode_(explored);
+  if (!pending.empty()) to_beat_ = std::max<double>(to_beat_, std::ranges::max(process_.means(encode_(pending))));
+  process_.assume(points);
+}
+
+std::vector<double> SpeedModel::gains(const std::vector<uint64_t>& configs) const {
+  std::vector<double> gains;
+  for (Prediction prediction : process_.predict(encode_(configs))) {
+    prediction.deviation *= boost;
+    gains.push_back(expected_improvement(prediction, to_beat_));
+  }
+  return gains;
+}
+
+FailureModel::FailureModel(const std::vector<Column>& columns, Encoder encode)
+    : process_(columns), encode_(std::move(encode)) {}
+
+void FailureModel::learn(const std::vector<Trial>& trials) {
+  has_failures_ = !std::ranges::all_of(trials, &Trial::has_time);
+  if (!has_failures_) return;
+  for (; considered_ < trials.size(); ++considered_) studied_.push_back(considered_);
+  const bool refits = trials.size() >= next_refit_;
+  if (refits) {
+    next_refit_ = trials.size() + 1 + std::min<size_t>(trials.size() / 8, 32);
+    // Either kind keeps its share of the fit, however rare it is, and the latest of each count most.
+    std::vector<size_t> failed;
+    studied_.clear();
+    for (size_t at = trials.size(); at-- > 0;) (trials[at].has_time() ? studied_ : failed).push_back(at);
+    thin_out(studied_, kMostVerdicts / 2);
+    thin_out(failed, kMostVerdicts / 2);
+    studied_.insert(studied_.end(), failed.begin(), failed.end());
+  }
+  std::vector<double> verdicts(studied_.size());
+  std::ranges::transform(studied_, verdicts.begin(), [&](size_t at) { return trials[at].has_time() ? 1 : 0; });
+  process_.fit(encode_(configs_of(trials, studied_)), verdicts, mean_of(verdicts), 0.4, refits ? 2 : 0);
+}
+
+std::vector<double> FailureModel::chances(const std::vector<uint64_t>& configs) const {
+  std::vector<double> chances(configs.size(), 1);
+  if (!has_failures_) return chances;
+  std::ranges::transform(process_.means(encode_(configs)), chances.begin(),
+                         [](float mean) { return std::max(normal_below((mean - (0.5)) / (0.2)), 1e-4); });
+  return chances;
+}
+
+}  // namespace tw::tuner::search
