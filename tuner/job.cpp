@@ -13,6 +13,7 @@
 namespace tw::tuner {
 namespace {
 
+using fields::boolean;
 using fields::find;
 using fields::integer;
 using fields::members;
@@ -54,6 +55,9 @@ std::vector<Arguments> read_problems(const JsonNode& node) {
 }
 
 std::vector<Axis> read_space(const JsonNode& node) {
+  if (std::holds_alternative<std::string>(node.scalar.value)) {
+    throw wrong_type(node, R"('space' must be an object or "auto")", "{} derives no space");
+  }
   std::vector<Axis> axes;
   for (const JsonNode& axis : members(node)) {
     if (axis.kind != Kind::List || axis.items.empty()) {
@@ -85,7 +89,11 @@ Budget read_budget(const JsonNode& node) {
 /// Reads the keys that a target may override. Each one that is there replaces what `job` had.
 void read_section(const JsonNode& section, Job& job) {
   if (const auto* node = find(section, "problems")) job.problems = read_problems(*node);
-  if (const auto* node = find(section, "space")) job.settings.space = read_space(*node);
+  if (const auto* node = find(section, "space")) {
+    const bool is_auto = node->scalar == Literal{"auto"};
+    job.settings.space = is_auto ? std::vector<Axis>() : read_space(*node);
+    job.settings.derive = is_auto ? Derive::Always : Derive::Never;
+  }
   if (const auto* node = find(section, "where")) job.settings.where = read_rules(*node);
   if (const auto* node = find(section, "budget")) job.settings.budget = read_budget(*node);
   read_data(section, job.data, job.data_forms);
@@ -155,7 +163,7 @@ JsonNode read_root(const std::string& path) {
   }
   require_known_keys(root, "the job",
                      {"version", "kernel", "problems", "space", "where", "budget", "targets", "strategy", "seed",
-                      "globals", "pass_configs", "inputs", "expected", "rtol", "atol"});
+                      "cold", "globals", "pass_configs", "inputs", "expected", "rtol", "atol"});
   return root;
 }
 
@@ -172,6 +180,7 @@ Job read_job(const std::string& path, const Target& target) {
   job.argument_places = argument_places(sections);
   if (const auto* node = find(root, "strategy")) job.settings.strategy = read_strategy(*node);
   if (const auto* node = find(root, "seed")) job.settings.seed = integer(*node, 0);
+  if (const auto* node = find(root, "cold")) job.settings.cold = boolean(*node);
   if (const auto* node = find(root, "globals")) job.settings.globals = arguments(members(*node));
   if (const auto* node = find(root, "pass_configs")) job.settings.pass_configs = read_pass_configs(*node);
   return job;
@@ -179,6 +188,8 @@ Job read_job(const std::string& path, const Target& target) {
 
 Job with_flags(Job job, const Arguments& fixed, const Settings& flags) {
   Settings& settings = job.settings;
+  if (flags.derive && flags.derive != Derive::UnlessAutotuned) settings.space.clear();
+  if (flags.derive && (flags.derive != Derive::UnlessAutotuned || !settings.derive)) settings.derive = flags.derive;
   for (Axis& axis : settings.space) {
     if (const auto pin = fixed.find(axis.name); pin != fixed.end()) axis.values = {pin->second};
   }
@@ -200,6 +211,7 @@ Job with_flags(Job job, const Arguments& fixed, const Settings& flags) {
   if (flags.budget.seconds) settings.budget.seconds = flags.budget.seconds;
   if (flags.strategy) settings.strategy = flags.strategy;
   if (flags.seed) settings.seed = flags.seed;
+  if (flags.cold) settings.cold = flags.cold;
   settings.globals = merged(std::move(settings.globals), flags.globals);
   settings.pass_configs = merged(std::move(settings.pass_configs), flags.pass_configs);
   return job;

@@ -25,16 +25,24 @@ struct Rule {
   Span place;
 };
 
+/// When a space is derived from the kernel, for a job that has no axes.
+enum class Derive : uint8_t {
+  Never,
+  UnlessAutotuned,  ///< The kernel's own `@autotune` configs come first.
+  Always,
+};
+
 /// What a job file and the command line can both say.
 struct Settings {
-  std::vector<Axis> space;  ///< If empty, the kernel's own `@autotune` configs.
+  std::vector<Axis> space;  ///< If empty, the kernel's own `@autotune` configs, or as `derive` says.
   std::vector<Rule> where;
   Budget budget;
   std::optional<std::string> strategy;
   std::optional<uint64_t> seed;
   Arguments globals;
   Arguments pass_configs;
-  std::optional<bool> cold;  ///< Whether stored trials are kept from guiding the search.
+  std::optional<bool> cold;      ///< Whether stored trials are kept from guiding the search.
+  std::optional<Derive> derive;  ///< Unset counts as Never.
 };
 
 struct Job {
@@ -53,7 +61,8 @@ struct Job {
 Job read_job(const std::string& path, const Target& target);
 
 /// The job under the command line's flags. `fixed` goes into every problem and pins the axes that it names; an axis of
-/// `flags` takes its name out of the problems; rules add up; every other flag replaces the job's value.
+/// `flags` takes its name out of the problems; rules add up; every other flag replaces the job's value, but for
+/// Derive::UnlessAutotuned, which holds only where the job has no word on its space.
 Job with_flags(Job job, const Arguments& fixed, const Settings& flags);
 
 }  // namespace tw::tuner

@@ -53,7 +53,11 @@ void read_data(const JsonNode& section, runner::ProblemOptions& data, DataForms&
   if (const auto* node = find(section, "inputs")) {
     data.inputs.clear();
     forms.inputs.clear();
-    for (const JsonNode& item : tensors_in(*node, forms.places)) set_input(item.key, read_input(item), data, forms);
+    forms.written_inputs.clear();
+    for (const JsonNode& item : tensors_in(*node, forms.places)) {
+      set_input(item.key, read_input(item), data, forms);
+      if (forms.inputs.contains(item.key)) forms.written_inputs[item.key] = to_literal(item);
+    }
   }
   if (const auto* node = find(section, "expected")) {
     data.expected.clear();
@@ -61,11 +65,15 @@ void read_data(const JsonNode& section, runner::ProblemOptions& data, DataForms&
   }
   if (const auto* node = find(section, "rtol")) read_tolerance(*node, data.rtol, forms.rtol, forms.places);
   if (const auto* node = find(section, "atol")) read_tolerance(*node, data.atol, forms.atol, forms.places);
+  for (const char* key : {"rtol", "atol"}) {
+    if (const auto* node = find(section, key)) forms.written_tolerances[key] = to_literal(*node);
+  }
 }
 
 void set_input(const std::string& name, const Input& input, runner::ProblemOptions& data, DataForms& forms) {
   data.inputs.erase(name);
   forms.inputs.erase(name);
+  forms.written_inputs.erase(name);
   if (const auto* path = std::get_if<std::string>(&input)) {
     data.inputs[name] = *path;
   } else {

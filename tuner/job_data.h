@@ -17,6 +17,9 @@ struct DataForms {
   std::map<std::string, Formula> rtol;
   std::map<std::string, Formula> atol;
   std::map<std::string, Span> places;  ///< Where the job names each tensor.
+  // As they were written, for a job file that repeats them.
+  Arguments written_inputs;      ///< The descriptions, by tensor.
+  Arguments written_tolerances;  ///< By key.
 };
 
 /// Each of the four keys that `section` has replaces what `data` and `forms` held for it. Throws Error.

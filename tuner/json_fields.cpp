@@ -46,6 +46,11 @@ const std::string& text(const JsonNode& node, const std::string& name) {
   return *value;
 }
 
+bool boolean(const JsonNode& node) {
+  if (const auto* value = std::get_if<bool>(&node.scalar.value)) return *value;
+  throw wrong_type(node, fmt::format("'{}' must be true or false", node.key));
+}
+
 int64_t integer(const JsonNode& node, int64_t least) {
   const auto* value = std::get_if<int64_t>(&node.scalar.value);
   if (value != nullptr && *value >= least) return *value;

@@ -23,6 +23,7 @@ void require_known_keys(const JsonNode& object, const std::string& name, const s
 const JsonNode* find(const JsonNode& object, std::string_view key);
 
 const std::string& text(const JsonNode& node, const std::string& name);
+bool boolean(const JsonNode& node);
 int64_t integer(const JsonNode& node, int64_t least);
 double number(const JsonNode& node, bool zero_allowed);
 

@@ -10,6 +10,7 @@
 #include "runner/tensors/dataflow.h"
 #include "tuner/arguments.h"
 #include "tuner/candidate.h"
+#include "tuner/derived_space.h"
 #include "tuner/identity.h"
 #include "tuner/pass_configs.h"
 #include "tuner/proposals.h"
@@ -34,12 +35,23 @@ language::Kernel open_kernel(const Job& job) {
   }
 }
 
-Space space_of(const Job& job, const language::Kernel& kernel, const Target& target, const Arguments& problem) {
-  if (job.settings.space.empty()) {
-    const std::vector<Arguments> configs = own_configs(kernel, target, problem);
-    if (!configs.empty()) return Space::list(configs);
+/// The job's axes; else the kernel's own configs, or a derived space, or its defaults alone.
+void choose_space(Plan& plan, const Target& target, runner::Interruption interruption) {
+  Settings& settings = plan.settings;
+  const Derive derive = settings.derive.value_or(Derive::Never);
+  const std::vector<Arguments> own =
+      settings.space.empty() ? own_configs(plan.kernel, target, plan.problem) : std::vector<Arguments>();
+  if (settings.space.empty() && (own.empty() ? derive != Derive::Never : derive == Derive::Always)) {
+    std::optional<DerivedSpace> derived =
+        derive_space(plan.kernel, target, plan.arguments({}), own.empty() ? Arguments() : own.front(), interruption);
+    plan.derived = derived && !derived->axes.empty();
+    if (plan.derived) {
+      plan.start = std::move(derived->start);
+      settings.space = std::move(derived->axes);
+      for (const std::string& rule : derived->rules) settings.where.push_back({{rule, "a derived rule"}, {}});
+    }
   }
-  return Space::product(job.settings.space);
+  plan.space = own.empty() || plan.derived ? Space::product(settings.space) : Space::list(own);
 }
 
 void require_known_rule_names(const Plan& plan) {
@@ -72,7 +84,8 @@ std::optional<Reference> try_reference(const Plan& plan, const Target& target, c
 }
 
 std::optional<Reference> find_reference(const Plan& plan, const Target& target, runner::Interruption interruption) {
-  const std::optional<Arguments> first = Proposals(plan, "exhaustive", kRejectionsInPlanning).next();
+  const std::optional<Arguments> first =
+      plan.derived ? plan.start : Proposals(plan, "exhaustive", kRejectionsInPlanning).next();
   if (!first) return std::nullopt;
   std::optional<Reference> reference = try_reference(plan, target, without_defaults(*first, plan.kernel, target));
   if (reference) return reference;
@@ -128,8 +141,8 @@ std::vector<Plan> make_plans(const Job& job, const runner::Device& device, runne
   for (const Arguments& problem : job.problems) {
     require_known_names(kernel, target, names_of(problem), job.argument_places);
     const runner::ProblemOptions data = data_for_problem(job.data, job.data_forms, problem);
-    Plan plan{kernel,          problem,     space_of(job, kernel, target, problem), job.settings, data,
-              data_hash(data), std::nullopt};
+    Plan plan{kernel, problem, Space(), job.settings, data, data_hash(data), std::nullopt};
+    choose_space(plan, target, interruption);
     require_known_rule_names(plan);
     plan.reference = find_reference(plan, target, interruption);
     if (plan.reference) require_fit(data, job.data_forms, plan.reference->params);
@@ -171,6 +184,16 @@ Reference make_reference(const Plan& plan, const Arguments& config, const langua
       reference.undescribed.push_back(param);
   }
   return reference;
+}
+
+std::string describe_derived(const Plan& plan) {
+  std::vector<std::string> axes;
+  for (const Axis& axis : plan.settings.space) {
+    std::vector<std::string> values;
+    for (const Literal& value : axis.values) values.push_back(python::repr(value));
+    axes.push_back(fmt::format("{}={}", axis.name, fmt::join(values, ",")));
+  }
+  return fmt::format("derived {} (tune plan -o saves this as a job; --space none derives nothing)", fmt::join(axes, " "));
 }
 
 std::optional<Warning> undescribed_warning(const Plan& plan) {

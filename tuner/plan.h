@@ -33,7 +33,10 @@ struct Plan {
   std::string data_hash;
   /// The kernel's defaults; else the first config that the rules and the kernel accept, if one is soon found.
   std::optional<Reference> reference;
-  bool derived = false;  ///< Whether the space was derived from the kernel.
+  /// Whether the space was derived from the kernel. `settings` then holds its axes and rules.
+  bool derived = false;
+  /// For a derived space, its config with the kernel's defaults, and likely values where there are none.
+  Arguments start;
 
   /// What the compiler takes for a config.
   Arguments arguments(const Arguments& config) const;
@@ -48,6 +51,9 @@ void offer_references(const Plan& plan, const Target& target, runner::Interrupti
                       const std::function<bool(const Reference&)>& accept);
 
 Reference make_reference(const Plan& plan, const Arguments& config, const language::TracedKernel& traced);
+
+/// A line on a derived space: its axes, and how to edit it or do without.
+std::string describe_derived(const Plan& plan);
 
 /// Names the reference's undescribed tensors, if it has any.
 std::optional<Warning> undescribed_warning(const Plan& plan);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runner/sampling.h"
+#include "tuner/features.h"
 #include "tuner/identity.h"
 
 namespace tw::tuner {
@@ -56,6 +57,7 @@ void Search::start(WarmStart warm) {
   recalled_.assign(warm.recalled.begin(), warm.recalled.end());
   may_have_converged_ = !recalled_.empty();
   Guidance guidance{.priors = std::move(warm.priors), .budget = plan_.settings.budget.candidates};
+  if (guided()) guidance.features = [this](const Arguments& config) { return features_of(plan_, target_, config); };
   order_.emplace(plan_, strategy_, patience_for(plan_.space), std::move(guidance));
 }
 

@@ -29,6 +29,7 @@ bool holds_ir(const std::string& operand) {
 
 TuningResult run_plan(const Plan& plan, const runner::Device& device, const TuningOptions& options) {
   const std::string strategy = choose_strategy(plan, options.timed);
+  if (plan.derived) say(describe_derived(plan));
   say(fmt::format("{} {}: a space of {}, {}", options.timed ? "tuning" : "checking", describe_problem(plan),
                   plan.space.size(), is_guided(strategy) ? "searched with a model" : "in " + strategy + " order"));
   if (const auto warning = undescribed_warning(plan)) say(to_string(*warning));

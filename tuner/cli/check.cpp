@@ -12,7 +12,16 @@ Reply run_check(const Flags& flags) {
     const int64_t ok = result.board.count(results::Status::Ok);
     return ok > 0 && ok + result.board.count(results::Status::Pruned) == result.board.total();
   };
-  return run_plans(plans_of(jobs, flags, *device), flags, *device,
+  std::vector<Plan> plans = plans_of(jobs, flags, *device);
+  for (Plan& plan : plans) {
+    // Nobody wrote a derived space down, and it may be vast.
+    constexpr int64_t kDerivedConfigs = 32;
+    Budget& budget = plan.settings.budget;
+    if (plan.derived && !budget.candidates && !budget.seconds && !flags.settings.strategy) {
+      budget.candidates = kDerivedConfigs;
+    }
+  }
+  return run_plans(plans, flags, *device,
                    {.timed = false, .jobs = flags.jobs, .device = flags.device_options}, all_passed);
 }
 

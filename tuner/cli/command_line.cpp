@@ -12,6 +12,7 @@
 #include "runner/cpu/own_process_session.h"
 #include "tuner/flag_values.h"
 #include "tuner/identity.h"
+#include "tuner/json.h"
 #include "tuner/pass_configs.h"
 #include "tuner/strategy.h"
 
@@ -20,6 +21,7 @@ namespace {
 
 constexpr int kMaxThreads = 4096;
 constexpr int kMaxSeeds = 1000000;
+constexpr int kMaxSample = 1000000;
 
 /// The groups of flags that a command takes.
 enum Takes : unsigned {
@@ -28,6 +30,8 @@ enum Takes : unsigned {
   kTensors = 4,
   kEmit = 8,
   kReplay = 16,
+  kPlan = 32,
+  kTimes = 64,
   kCompiles = kSearch | kTensors | kEmit
 };
 
@@ -40,14 +44,19 @@ struct Command {
 };
 
 constexpr std::array kCommands = {
-    Command{"tune", run_tune, kKernel | kSearch, "Search, check, time and store configs; print the winners", R"(
+    Command{"tune", run_tune, kKernel | kSearch | kTimes, "Search, check, time and store configs; print the winners", R"(
   tune search-spaces/gemm.json
+  tune gemm.py --set M=1024 --set N=1024 --set K=1024 --budget 40
   tune gemm.py:gemm --set M=1024 --set N=1024 --set K=1024 --space block_M=64,128 --space compiler.unroll=1,2,4
   tune job.json --device cpu --threads 1 --budget 20 --where 'block_M <= block_N')"},
     Command{"check", run_check, kKernel | kSearch, "Compile and check every config; time nothing", R"(
   tune check job.json
   tune check gemm.py --set M=100 --set N=70 --set K=50 --space block_K=16,32
   tune check gather.py --set n=100 --input 'Index={"range": [0, "n - 1"]}')"},
+    Command{"plan", run_plan, kKernel | kSearch | kTimes | kPlan,
+            "Count the legal configs, say why the others are not, and estimate the time; run nothing", R"(
+  tune plan job.json --target sm_90a --list
+  tune plan gemm.py --set M=1024 --set N=1024 --set K=1024 -o job.json)"},
     Command{"exec", run_exec, kKernel | kTensors, "Run one config on .npy files", R"(
   tune exec gemm.py --set M=64 --set N=64 --set K=64 --input A=a.npy --input B=b.npy --output C=c.npy)"},
     Command{"compile", run_compile, kKernel | kEmit, "Print or save what the compiler makes of one config", R"(
@@ -64,7 +73,7 @@ constexpr std::array kCommands = {
 /// The values of flags that have a syntax of their own.
 struct Texts {
   std::vector<std::string> set, space, global, where, pass_config, input, output;
-  std::optional<std::string> budget, seconds, seed, seeds, budgets, threads, jobs, store, debug;
+  std::optional<std::string> budget, seconds, seed, seeds, budgets, sample, threads, jobs, store, debug;
 };
 
 void add_repeated(CLI::App& app, const char* flag, std::vector<std::string>& texts, const char* form,
@@ -90,12 +99,24 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
                "source or ir: map the code to the kernel's lines, or the lowered IR's");
   }
   if ((takes & kSearch) != 0) {
-    add_repeated(app, "--space", texts.space, "NAME=V1,V2", "A searched argument (default: the @autotune configs)");
+    add_repeated(app, "--space", texts.space, "NAME=V1,V2", 
+                 "A searched argument; or auto, to derive a space, or none, to derive none");
     add_repeated(app, "--where", texts.where, "EXPR", "A Python expression that every config must satisfy");
     add_single(app, "--budget", texts.budget, "N", "At most N candidates a problem; pruned configs are free");
     add_single(app, "--seconds", texts.seconds, "S", "Start no candidate after S seconds on a problem");
     add_single(app, "--strategy", flags.settings.strategy, "NAME",
-               "exhaustive or random (default: exhaustive if the budget allows)");
+               "model, random or exhaustive (default: model, or exhaustive if the budget allows)");
+  }
+  if ((takes & kTimes) != 0) {
+    app.add_flag_callback("--cold", [&flags] { flags.settings.cold = true; }, "Let no stored trial guide the search");
+  }
+  if ((takes & (kEmit | kPlan)) != 0) {
+    add_single(app, "--target", flags.target, "TARGET", "cpu or sm_XX (default: the device's)");
+  }
+  if ((takes & kPlan) != 0) {
+    add_single(app, "-o", flags.output_file, "FILE", "Save the job there, with its space spelled out");
+    add_single(app, "--sample", texts.sample, "N", "Compile at most N configs to source, and estimate the rest");
+    app.add_flag("--list", flags.list, "List the rejected configs, not one for each cause");
   }
   if ((takes & (kSearch | kTensors)) != 0) {
     add_single(app, "--seed", texts.seed, "N",
@@ -107,7 +128,6 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
     add_repeated(app, "--output", texts.output, "NAME=FILE.npy", "Where to save a tensor afterwards");
   }
   if ((takes & kEmit) != 0) {
-    add_single(app, "--target", flags.target, "TARGET", "cpu or sm_XX (default: the device's)");
     add_single(app, "--emit", flags.emit, "FORM", "tile, core, json, source, ptx or binary (default: source)");
     add_single(app, "-o", flags.output_file, "FILE", "Write there, not to stdout");
   }
@@ -134,6 +154,19 @@ std::string store_path(const std::optional<std::string>& flag) {
   return flag.value_or(variable != nullptr && *variable != '\0' ? variable : "tilewright.db");
 }
 
+void read_space(const std::vector<std::string>& texts, Settings& settings) {
+  for (const std::string& text : texts) {
+    if (text != "auto" && text != "none") {
+      settings.space.push_back(parse_axis(text));
+    } else if (texts.size() == 1) {
+      settings.derive = text == "auto" ? Derive::Always : Derive::Never;
+    } else {
+      throw Error({}, fmt::format("--space {} stands alone", text),
+                  "fix a name with --set, or edit the job that tune plan -o writes");
+    }
+  }
+}
+
 void read_texts(const Texts& texts, Flags& flags) {
   constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
   Settings& settings = flags.settings;
@@ -145,7 +178,8 @@ void read_texts(const Texts& texts, Flags& flags) {
     settings.pass_configs[language::kDebugInfo] = {parse_debug(*texts.debug)};
     flags.device_options.in_own_process = runner::is_being_debugged();
   }
-  for (const std::string& text : texts.space) settings.space.push_back(parse_axis(text));
+  read_space(texts.space, settings);
+  if (texts.sample) flags.sample = parse_integer("--sample", *texts.sample, 1, kMaxSample);
   for (const std::string& text : texts.where) settings.where.push_back(parse_rule(text));
   if (texts.budget) settings.budget.candidates = parse_integer("--budget", *texts.budget, 1, kAny);
   if (texts.budgets) {
@@ -160,14 +194,17 @@ void read_texts(const Texts& texts, Flags& flags) {
   if (settings.strategy) require_strategy(*settings.strategy, {});
   if (texts.threads) flags.device_options.threads = parse_integer("--threads", *texts.threads, 1, kMaxThreads);
   flags.jobs = texts.jobs ? parse_integer("--jobs", *texts.jobs, 1, kMaxThreads) : host_cpu_target().processors;
-  for (const auto& [name, text] : parse_files("--input", texts.input)) flags.inputs[name] = parse_input(name, text);
+  for (const auto& [name, text] : parse_files("--input", texts.input)) {
+    flags.inputs[name] = parse_input(name, text);
+    if (flags.inputs[name].index() > 0) flags.written_inputs[name] = to_literal(arguments_from_json(text, "--input"));
+  }
   flags.outputs = parse_files("--output", texts.output);
   flags.store = store_path(texts.store);
 }
 
 /// Takes the command's name out of `words`: the first word that is neither a flag nor a flag's value.
 const Command& take_command(std::vector<std::string>& words) {
-  constexpr std::array<std::string_view, 5> kSwitches = {"--json", "--shuffle-priors", "--help", "-h", "--version"};
+  constexpr std::array<std::string_view, 7> kSwitches = {"--json", "--cold", "--list", "--shuffle-priors", "--help", "-h", "--version"};
   for (size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
     const std::string& word = words[at];
     if (word.starts_with('-')) {
@@ -301,6 +338,7 @@ Invocation parse_command_line(std::vector<std::string> words) {
   }
   flags.operands = operands_of(app, command);
   require_operands(command, flags.operands);
+  if ((command.takes & kTimes) != 0) flags.settings.derive = Derive::UnlessAutotuned;
   read_texts(texts, flags);
   return {command.run, std::move(flags)};
 }

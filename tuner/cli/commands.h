@@ -34,6 +34,10 @@ struct Flags {
   bool shuffle_priors = false;
   std::vector<int64_t> budgets;
   int64_t seeds = 20;
+
+  std::optional<int64_t> sample;  ///< Of plan, as are the next.
+  bool list = false;
+  Arguments written_inputs;  ///< The descriptions among `inputs`, as JSON.
 };
 
 /// What a command leaves for stdout: `json` under --json, else `text`.
@@ -46,6 +50,7 @@ struct Reply {
 // One file each. They write progress and messages to stderr, and throw Error, StoreError and Interrupted.
 Reply run_tune(const Flags& flags);
 Reply run_check(const Flags& flags);
+Reply run_plan(const Flags& flags);
 Reply run_exec(const Flags& flags);
 Reply run_compile(const Flags& flags);
 Reply run_best(const Flags& flags);

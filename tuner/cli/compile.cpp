@@ -4,27 +4,18 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <sstream>
-#include <system_error>
 
 #include "compiler/language/stored_kernel.h"
 #include "compiler/source/error.h"
 #include "tuner/arguments.h"
 #include "tuner/cli/console.h"
+#include "tuner/cli/offline.h"
 #include "tuner/json.h"
 
 namespace tw::tuner::cli {
 namespace {
-
-Target target_of(const Flags& flags) {
-  if (!flags.target) return open_and_announce(flags)->info().target;
-  Target target = parse_target(*flags.target);
-  if (!target.is_cuda() && flags.device_options.threads > 0) target.processors = flags.device_options.threads;
-  return target;
-}
 
 void require_possible_form(const Flags& flags, const Target& target) {
   constexpr std::array<std::string_view, 6> kForms = {"tile", "core", "json", "source", "ptx", "binary"};
@@ -62,13 +53,6 @@ std::string emit(const Flags& flags, const language::Kernel& kernel, const Argum
     }
   }
   return flags.emit == "ptx" ? binary.ptx : binary.image;
-}
-
-void write_file(const std::string& path, const std::string& contents) {
-  std::ofstream file(path, std::ios::binary);
-  file << contents;
-  file.close();
-  if (!file) throw Error({}, fmt::format("cannot write {}: {}", path, std::generic_category().message(errno)));
 }
 
 }  // namespace
