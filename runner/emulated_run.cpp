@@ -111,6 +111,7 @@ Outcome emulate(const Program& program, const std::vector<TensorView>& tensors, 
     if (!record.empty()) std::ranges::copy(bytes_of(&failed_assert), record.begin());
 
     bool scratch_is_sampled = false;
+    int64_t most_conflicts = 0;
     for (size_t number = 0; number < program.recipe.steps.size(); ++number) {
       const launch::Step& step = program.recipe.steps[number];
       if (step.blocks == 0) continue;
@@ -126,7 +127,13 @@ Outcome emulate(const Program& program, const std::vector<TensorView>& tensors, 
         const double share = static_cast<double>(blocks) / static_cast<double>(step.blocks);
         return std::ranges::all_of(sampled, [&](const SampledTensor& tensor) { return tensor.has_had(share); });
       };
-      const int64_t skipped = step.blocks - module.run(launch_of(step, program, tensors), memory, own).blocks_run;
+      const emulator::Report report = module.run(launch_of(step, program, tensors), memory, own);
+      outcome.bank_conflicts += report.bank_conflicts;
+      if (report.bank_conflicts > 0 && report.bank_uses[0].conflicts > most_conflicts) {
+        most_conflicts = report.bank_uses[0].conflicts;
+        outcome.most_conflicts_at = report.bank_uses[0].instruction;
+      }
+      const int64_t skipped = step.blocks - report.blocks_run;
       outcome.blocks += step.blocks;
       outcome.skipped_blocks += skipped;
       if (skipped == 0) continue;

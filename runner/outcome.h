@@ -20,6 +20,8 @@ struct Outcome {
   std::string reason;                       ///< If the emulator stopped it, a few words that hold no number.
   int64_t blocks = 0;                       ///< Of all its launches; counted only by the emulator.
   int64_t skipped_blocks = 0;               ///< Those that a sampled run left out.
+  int64_t bank_conflicts = 0;               ///< In the blocks that the emulator ran.
+  std::string most_conflicts_at;            ///< "FILE:LINE (OPCODE)", if there are any.
 
   bool ok() const { return status == Status::Ok; }
 };

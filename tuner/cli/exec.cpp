@@ -82,6 +82,10 @@ Reply run_exec(const Flags& flags) {
     say(outcome.failed_assert ? outcome.message : "the run failed: " + outcome.message);
     return {.exit = Exit::No, .json = {{"error", {outcome.message}}}};
   }
+  if (outcome.bank_conflicts > 0) {
+    say(fmt::format("note: {} bank conflicts in shared memory, most at {}", outcome.bank_conflicts,
+                    outcome.most_conflicts_at));
+  }
 
   Literal::Dict written;
   std::string text;

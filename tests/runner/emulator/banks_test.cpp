@@ -2,9 +2,13 @@
 
 #include <string>
 #include <utility>
+#include <vector>
 
+#include "runner/emulated_run.h"
 #include "tests/runner/emulator/scene.h"
+#include "tests/runner/hand_written.h"
 #include "tests/support/catch.h"
+#include "tests/support/scratch_folder.h"
 
 namespace tw::emulator {
 namespace {
@@ -97,6 +101,51 @@ TEST_CASE("the report puts the instruction with the most conflicts first, with i
   CHECK(report.bank_uses[0].instruction == "café.py:9 (ld.shared.u16)");
   CHECK(report.bank_conflicts == 8 * 3);
 }
+
+#if TILEWRIGHT_CUDA
+runner::Outcome outcome_on_hopper(const std::string& kernel, const language::Arguments& arguments) {
+  const auto device = runner::open_device("emulator:sm_90a", test::with_test_worker());
+  const runner::Program program = device->build(device->generate(language::Kernel(kernel), arguments));
+  std::vector<tensors::Tensor> contents;
+  contents.reserve(program.params.size());
+  for (const tensors::Parameter& param : program.params)
+    tensors::fill_initial(contents.emplace_back(param.spec).view(), param.role, 0);
+  const runner::Outcome outcome = runner::emulate(program, tensors::views_of(contents), {});
+  INFO(outcome.message);
+  REQUIRE(outcome.ok());
+  return outcome;
+}
+
+TEST_CASE("the shipped GEMM has no bank conflict on Hopper, from its loads to its last store") {
+  language::Arguments arguments;
+  for (const char* size : {"M", "N", "K", "block_N", "threads"}) arguments[size] = {int64_t{256}};
+  arguments.insert({{"block_M", {int64_t{128}}}, {"block_K", {int64_t{64}}}});
+  for (const int64_t tma : {1, 0}) {
+    arguments["compiler.tma"] = {tma};
+    const runner::Outcome outcome = outcome_on_hopper("search-spaces/gemm.py", arguments);
+    INFO("tma " << tma << ": " << outcome.most_conflicts_at);
+    CHECK(outcome.bank_conflicts == 0);
+  }
+}
+
+TEST_CASE("a kernel that reads down the columns of an unswizzled tile is told the line") {
+  const test::ScratchFolder folder;
+  const std::string kernel = folder.write("turn.py", R"(import tilelang.language as T
+@T.prim_func
+def turn(X: T.Tensor((1024,), "float32"), Y: T.Tensor((1024,), "float32")):
+    with T.Kernel(1, threads=32):
+        lane = T.get_thread_binding()
+        tile = T.alloc_shared((1024,), "float32")
+        for i in T.serial(32):
+            tile[32 * i + lane] = X[32 * i + lane]
+        T.sync_threads()
+        Y[lane] = tile[32 * lane]
+)");
+  const runner::Outcome outcome = outcome_on_hopper(kernel, {});
+  CHECK(outcome.bank_conflicts == 31);
+  CHECK_THAT(outcome.most_conflicts_at, HasText("turn.py:10 (ld.shared"));
+}
+#endif
 
 }  // namespace
 }  // namespace tw::emulator
