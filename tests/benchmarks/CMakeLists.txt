@@ -24,7 +24,5 @@ if(TILEWRIGHT_HAS_CUDA)
   find_path(TILEWRIGHT_CUBLASLT_INCLUDE cublasLt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 if(TILEWRIGHT_HAS_CUDA AND TILEWRIGHT_CUBLASLT_INCLUDE)
-  tilewright_benchmark(gpu_gemm SOURCES gpu_gemm.cpp cublaslt_gemm.cpp
-                       USES tilewright_winners)
-  target_include_directories(bench_gpu_gemm SYSTEM PRIVATE ${TILEWRIGHT_CUBLASLT_INCLUDE})
+  add_subdirectory(gpu)
 endif()
