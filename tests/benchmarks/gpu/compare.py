@@ -43,15 +43,18 @@ class Tuner:
     patience: float = 1  # Multiplies the limits on tuning.
     rehearses: bool = False
 
-    def winner(self, job: str, contest: Contest) -> tuple[Path, dict]:
-        """The file of the results, and the first of them."""
+    def search(self, job: str, contest: Contest) -> dict:
         # Seconds alone would not do: making the answer to a large problem may take them all.
-        limit = [f"--budget={math.ceil(self.patience * contest.budget)}", f"--seconds={self.patience * 90}"]
-        if self.rehearses:
-            limit = ["--budget=1", "--debug=source"]
+        limits = [f"--budget={math.ceil(self.patience * contest.budget)}", f"--seconds={self.patience * 90}"]
         problem = [f"--set={name}={value}" for name, value in contest.problem.items()]
         store = f"--db={self.logs / 'gpu-check.db'}"
-        reply = reply_of(self.tune, SPACES / f"{job}.json", "--device=cuda", "--json", store, *limit, *problem)
+        return reply_of(self.tune, SPACES / f"{job}.json", "--device=cuda", "--json", store, *limits, *problem)
+
+    def winner(self, job: str, contest: Contest) -> tuple[Path, dict]:
+        """The file of the results, and the first of them."""
+        # On the stand-in, timing one candidate takes hundreds of emulated runs. So a rehearsal has the defaults.
+        defaults = dict(problem=contest.problem, best=dict(config={}), counts=dict(ok=1), failures=[])
+        reply = dict(results=[defaults]) if self.rehearses else self.search(job, contest)
         path = self.logs / ("-".join([job, *map(str, contest.problem.values())]) + ".json")
         path.write_text(json.dumps(reply))
         return path, reply["results"][0]
@@ -73,7 +76,7 @@ def hold(arena: Arena, tuner: Tuner, contest: Contest) -> dict[str, float]:
     for job in contest.jobs:
         results, result = tuner.winner(job, contest)
         config = " ".join(f"{name}={value}" for name, value in result["best"]["config"].items())
-        name = f"{job} {config}, the best of {result['counts']['ok']}"
+        name = f"{job} {config or 'by default'}, the best of {result['counts']['ok']}"
         teams[OURS].append(tuner.entrant(arena, stage, job, results, name))
         for failure in result["failures"]:
             if failure["status"] != "pruned":
@@ -141,9 +144,7 @@ def main() -> int:
     parser.add_argument("step", choices=steps())
     parser.add_argument("--only", default="", help="a regular expression for the contests' labels")
     parser.add_argument("--patience", type=float, default=1, help="a factor on the limits on tuning")
-    parser.add_argument(
-        "--rehearse", action="store_true", help="tiny problems, one config each: for the stand-in driver"
-    )
+    parser.add_argument("--rehearse", action="store_true", help="tiny problems and no tuning: for the stand-in driver")
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     options.logs.mkdir(parents=True, exist_ok=True)

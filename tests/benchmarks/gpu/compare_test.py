@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import json
 import sys
 import tempfile
 import unittest
@@ -19,18 +18,6 @@ from contests import Contest, Step
 from number_formats import decode, encode
 from race import Entrant, WrongOutput, check
 
-CONFIG = dict(block_M=64, block_N=64)
-
-
-class GivenConfig(Tuner):
-    """Tuning on the stand-in takes hundreds of emulated runs."""
-
-    def winner(self, job, contest):
-        result = dict(problem=contest.problem, best=dict(config=CONFIG), counts=dict(ok=1), failures=[])
-        path = self.logs / "results.json"
-        path.write_text(json.dumps(dict(results=[result])))
-        return path, result
-
 
 class Contests(unittest.TestCase):
     tune = tools = None
@@ -38,7 +25,7 @@ class Contests(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
-        self.tuner = GivenConfig(self.tune, self.tools, Path(folder.name), rehearses=True)
+        self.tuner = Tuner(self.tune, self.tools, Path(folder.name), rehearses=True)
         self.arena = Arena(self.tools / "libbench_arena.so", 0)
         self.addCleanup(self.arena.close)
         self.enterContext(mock.patch.object(peers, "pytorch", side_effect=peers.Missing("it is not here")))
