@@ -83,6 +83,6 @@ def attention_paged(
                 for d in T.Parallel(dim):
                     merged[d] += weight * Partial[b, kv_head, s, row, d]
             for d in T.Parallel(dim):
-                Out[b, kv_head * group + row, d] = merged[d] / T.max(denominator, 1)
+                Out[b, kv_head * group + row, d] = merged[d] / T.max(denominator, 1e-30)
 
     return decode

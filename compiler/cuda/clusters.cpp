@@ -11,7 +11,7 @@ namespace {
 int64_t shared_bytes(const Cluster& cluster, const std::vector<ProducerLoop>& loops) {
   int64_t bytes = 0;
   for (const ProducerLoop& loop : loops) {
-    if (loop.control[cluster.axis]) return 0;
+    if (Dependence::varies_along(loop.control, cluster.axis)) return 0;
     for (size_t producer = 0; producer < loop.sources.size(); ++producer) {
       if (cluster.shares(loop, producer)) bytes += byte_size(passes::tile_of(loop.schedule.producers[producer]));
     }
@@ -32,7 +32,8 @@ std::optional<Box> box_for(const ir::Buffer& tile, int loaders) {
 }
 
 bool Cluster::shares(const ProducerLoop& loop, size_t producer) const {
-  return size > 1 && !loop.sources[producer][axis] && box_for(passes::tile_of(loop.schedule.producers[producer]), size);
+  return size > 1 && !Dependence::varies_along(loop.sources[producer], axis) &&
+         box_for(passes::tile_of(loop.schedule.producers[producer]), size);
 }
 
 Cluster choose_cluster(const ir::Launch& launch, const std::vector<ProducerLoop>& loops, int most) {

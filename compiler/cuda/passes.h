@@ -51,8 +51,8 @@ ir::Launch specialize_pipelines(ir::Launch launch, const Context& context);
 /// iteration.
 ir::Launch pipeline_loops(ir::Launch launch, const Context& context);
 
-/// On sm_90a, sends a warpgroup's accumulator to a tensor of 16-bit floats through stmatrix and TMA, where the copy is
-/// an outermost statement and the launch's only use of that tensor.
+/// On sm_90a, sends a fragment shaped like a warpgroup's accumulator to a tensor of 16-bit floats through stmatrix and
+/// TMA, where the copy is an outermost statement and the launch's only use of that tensor.
 ir::Launch stage_stores(ir::Launch launch, const Context& context);
 
 /// Makes a Parallel loop over a moving window of one fragment run over all of it, under a condition, so that the

@@ -6,6 +6,7 @@
 #include <utility>
 #include "compiler/cuda/bulk_copies.h"
 #include "compiler/cuda/gemm_plan.h"
+#include "compiler/cuda/passes.h"
 #include "compiler/cuda/shared_tiles.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/tile/analyzer.h"
@@ -27,9 +28,7 @@ class Finder {
     analyzer_.enter_all(launch.body);
   }
 
-  /// Descends through the control flow that the producer can repeat for itself.
   void search(const Stmt& stmt, Dependence::Causes control) {
-    if (control[Dependence::kProgress]) return;
     if (const auto* sequence = stmt.as<ir::Seq>()) {
       for (const Stmt& part : sequence->stmts) search(part, control);
     } else if (const auto* branch = stmt.as<ir::If>()) {
@@ -37,7 +36,10 @@ class Finder {
       search(branch->then, control);
       search(branch->otherwise, control);
     } else if (const auto* outer = stmt.as<ir::For>()) {
-      if (!jumps_out(outer->body)) search(outer->body, control | dependence_.of(outer->extent));
+      if (jumps_out(outer->body)) control.set(Dependence::kProgress);
+      search(outer->body, control | dependence_.of(outer->extent));
+    } else if (const auto* open_ended = stmt.as<ir::While>()) {
+      search(open_ended->body, control.set(Dependence::kProgress));
     } else if (const auto* loop = stmt.as<tile::Pipelined>()) {
       consider({stmt, passes::schedule_pipeline(*loop, launch_), control | dependence_.of(loop->extent)});
     }
@@ -47,7 +49,8 @@ class Finder {
     std::vector<Stmt> loads;
     const std::vector<Stmt> stmts = statements_of(launch_.body);
     for (auto stmt = stmts.begin(); stmt != stmts.end(); ++stmt) {
-      if (!is_bulk_load(*stmt)) continue;
+      if (!is_bulk_load(*stmt) || dependence_.of(stmt->as<tile::Copy>()->source.starts)[Dependence::kProgress])
+        continue;
       const ir::Buffer tile = passes::tile_of(*stmt);
       const Stmt later = ir::seq(std::vector(stmt + 1, stmts.end()));
       const auto reads_it = [&](const tile::Gemm& gemm) { return gemm.a.buffer == tile || gemm.b.buffer == tile; };
@@ -63,7 +66,6 @@ class Finder {
 
  private:
   void consider(ProducerLoop loop) {
-    if (loop.control[Dependence::kProgress]) return;
     passes::PipelineSchedule& schedule = loop.schedule;
     schedule.consumers = statements_of(loop.stmt.as<tile::Pipelined>()->body);
     for (const Stmt& producer : std::exchange(schedule.producers, {})) {
@@ -94,9 +96,10 @@ class Finder {
     const auto* copy = stmt.as<tile::Copy>();
     if (copy == nullptr || !is_whole(copy->destination)) return false;
     const ir::Buffer& tile = copy->destination.buffer;
-    return has_tensor_map(copy->source, analyzer_) && !effects_.writes(copy->source.buffer) &&
-           copy->source.buffer->type == tile->type && has_hardware_swizzle(tile) &&
-           !dependence_.of(copy->source.starts)[Dependence::kProgress];
+    // No barrier is placed for what a load reads.
+    const auto needs_barrier = [&](const ir::Buffer& read) { return is_in_memory(read) && effects_.writes(read); };
+    return has_tensor_map(copy->source, analyzer_) && copy->source.buffer->type == tile->type &&
+           has_hardware_swizzle(tile) && std::ranges::none_of(tile::effects_of(stmt).read, needs_barrier);
   }
 
   const ir::Launch& launch_;
@@ -108,6 +111,11 @@ class Finder {
 };
 
 }  // namespace
+
+bool ProducerLoop::is_foreseeable() const {
+  const auto follows_progress = [](const Dependence::Causes& causes) { return causes[Dependence::kProgress]; };
+  return !follows_progress(control) && std::ranges::none_of(sources, follows_progress);
+}
 
 std::vector<ProducerLoop> find_producer_loops(const ir::Launch& launch, const passes::Context& context) {
   Finder finder(launch, context);

@@ -67,9 +67,9 @@ ir::Launch specialize_pipelines(ir::Launch launch, const Context& context) {
   if (!has_warpgroups(target) || context.knobs.tma == 0) return launch;
   const std::vector<ProducerLoop> loops = find_producer_loops(launch, context);
   if (loops.empty()) return launch;
-  const bool has_producer = context.knobs.warp_specialize != 0 &&
-                            launch.threads + kWarpgroupSize <= target.max_threads &&
-                            fits_beside_producers(launch, 1, target);
+  const bool has_producer =
+      context.knobs.warp_specialize != 0 && std::ranges::all_of(loops, &ProducerLoop::is_foreseeable) &&
+      launch.threads + kWarpgroupSize <= target.max_threads && fits_beside_producers(launch, 1, target);
   const Cluster cluster = choose_cluster(launch, loops, context.knobs.cluster);
 
   FedCode all{launch.body};

@@ -8,6 +8,7 @@
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/registers.h"
 #include "compiler/ir/traverse.h"
+#include "compiler/tile/effects.h"
 
 namespace tw::cuda {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 using ir::Expr;
 using ir::Stmt;
 
-/// Keeps the producer's code, and the control flow and the names that it needs. It works from the end backwards.
+/// Keeps the producer's code, and the control flow, names and scalars that it needs. It works from the end backwards.
 class ProducerSlicer : ir::Visitor {
  public:
   Stmt slice(const Stmt& stmt) {
@@ -26,7 +27,7 @@ class ProducerSlicer : ir::Visitor {
     }
     if (const auto* let = stmt.as<ir::Let>()) return needed_.contains(let->var.get()) ? keep(stmt) : Stmt();
     if (const auto* allocate = stmt.as<ir::Allocate>()) return needed_.contains(allocate->buffer.get()) ? stmt : Stmt();
-    if (!holds_mark(stmt, kProducerMark)) return {};
+    if (!holds_mark(stmt, kProducerMark)) return writes_needed_scalar(stmt) ? keep(stmt) : Stmt();
     if (const auto* branch = stmt.as<ir::If>()) {
       return keep({ir::If{branch->condition, slice(branch->then), slice(branch->otherwise)}, stmt.span()});
     }
@@ -39,6 +40,11 @@ class ProducerSlicer : ir::Visitor {
   }
 
  private:
+  bool writes_needed_scalar(const Stmt& stmt) const {
+    return std::ranges::any_of(tile::effects_of(stmt).written, [&](const ir::Buffer& buffer) {
+      return buffer->scope == ir::Scope::Local && needed_.contains(buffer.get());
+    });
+  }
   Stmt keep(const Stmt& stmt) {
     Visitor::visit(stmt);
     return stmt;

@@ -106,27 +106,43 @@ class StagedStore {
 class Stager {
  public:
   Stager(const ir::Launch& launch, const Context& context)
-      : launch_(launch), context_(context), stmts_(statements_of(launch.body)), analyzer_(launch) {
+      : launch_(launch),
+        context_(context),
+        stmts_(statements_of(launch.body)),
+        analyzer_(launch),
+        layouts_(passes::layouts_in(launch.body)) {
     analyzer_.enter_all(launch.body);
-    const passes::Layouts layouts = passes::layouts_in(launch.body);
     for_each_stmt(launch.body, [&](const Stmt& stmt) {
       const auto* gemm = stmt.as<tile::Gemm>();
       if (gemm == nullptr) return;
-      const GemmPlan plan = plan_prepared_gemm(*gemm, launch.threads, context, layouts);
-      if (plan.by_warpgroups() && plan.wide_axis() == 1) plans_.emplace(gemm->c.buffer, plan);
+      const GemmPlan plan = plan_prepared_gemm(*gemm, launch.threads, context, layouts_);
+      if (plan.by_warpgroups() && plan.wide_axis() == 1) plans_.emplace_back(static_shape(gemm->c.buffer), plan);
     });
   }
 
   Stmt run() {
     for (size_t position = 0; position < stmts_.size(); ++position) stage_at(position);
-    return ir::seq({ir::seq(allocations_), ir::seq(stmts_)});
+    return passes::with_layouts(ir::seq({ir::seq(allocations_), ir::seq(stmts_)}), layouts_);
   }
 
  private:
+  /// The plan of an accumulator whose layout the fragment has, or may take; null if there is none.
+  const GemmPlan* plan_for(const ir::Buffer& fragment) const {
+    const auto known = layouts_.find(fragment);
+    for (const auto& [shape, plan] : plans_) {
+      if (fragment->scope == ir::Scope::Fragment && shape == static_shape(fragment) &&
+          (known == layouts_.end() || known->second.fragment == plan.layout(2))) {
+        return &plan;
+      }
+    }
+    return nullptr;
+  }
+
   /// The copy of an accumulator to a tensor may pass through a tile that serves nothing else.
   void stage_at(size_t position) {
     const auto* first = stmts_[position].as<tile::Copy>();
-    if (first == nullptr || !plans_.contains(first->source.buffer) || !is_whole(first->source)) return;
+    const GemmPlan* plan = first != nullptr && is_whole(first->source) ? plan_for(first->source.buffer) : nullptr;
+    if (plan == nullptr) return;
     const auto* second = position + 1 < stmts_.size() ? stmts_[position + 1].as<tile::Copy>() : nullptr;
     const ir::Buffer& between = first->destination.buffer;
     const bool passes_through = between->scope != ir::Scope::Global && is_whole(first->destination) &&
@@ -139,11 +155,12 @@ class Stager {
     std::fill_n(rest.begin() + position, passes_through ? 2 : 1, Stmt());
     const tile::Effects elsewhere = tile::effects_of(ir::seq(rest));
     const Span span = stmts_[position].span();
-    const StagedStore store(copy, plans_.at(copy.source.buffer), launch_, span);
+    const StagedStore store(copy, *plan, launch_, span);
     if (elsewhere.touches(between) || elsewhere.touches(copy.destination.buffer) || !store.is_possible()) return;
 
     const ir::Buffer staging = store.make_slots(unshared_bytes(ir::seq(rest)), context_.target);
     allocations_.emplace_back(ir::Allocate{staging}, span);
+    layouts_[copy.source.buffer] = {copy.source.buffer, {}, plan->layout(2)};
     rest[position] = store.lower(staging);
     rest.push_back(store.finish(staging));
     stmts_ = std::move(rest);
@@ -163,7 +180,8 @@ class Stager {
   std::vector<Stmt> stmts_;
   std::vector<Stmt> allocations_;
   tile::Analyzer analyzer_;
-  std::unordered_map<ir::Buffer, GemmPlan> plans_;  ///< For each accumulator of a warpgroup gemm.
+  passes::Layouts layouts_;
+  std::vector<std::pair<std::vector<int64_t>, GemmPlan>> plans_;  ///< With the shape, for each warpgroup gemm.
 };
 
 }  // namespace

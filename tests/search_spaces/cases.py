@@ -21,13 +21,13 @@ def normal(rng, *shape):
     return rng.standard_normal(shape).astype(np.float16).astype(np.float64)
 
 
-def gemm(rng):
-    a, b = normal(rng, 131, 75), normal(rng, 75, 137)
-    yield Case(dict(M=131, N=137, K=75, dtype="float16"), dict(A=a, B=b), dict(C=a @ b))
+def gemm(rng, N=137, K=75):
+    a, b = normal(rng, 131, K), normal(rng, K, N)
+    yield Case(dict(M=131, N=N, K=K, dtype="float16"), dict(A=a, B=b), dict(C=a @ b))
 
 
-def gemm_fused(rng):
-    a, b, bias = normal(rng, 70, 75) / 8, normal(rng, 75, 77), normal(rng, 77)
+def gemm_fused(rng, N=77, K=75):
+    a, b, bias = normal(rng, 70, K) / 8, normal(rng, K, N), normal(rng, N)
     x = a @ b + bias
     answers = {
         "gelu": x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3))),
@@ -36,13 +36,13 @@ def gemm_fused(rng):
         "none": x,
     }
     for activation, c in answers.items():
-        problem = dict(M=70, N=77, K=75, activation=activation, dtype="float16")
+        problem = dict(M=70, N=N, K=K, activation=activation, dtype="float16")
         yield Case(problem, dict(A=a, B=b, Bias=bias), dict(C=c), dict(block_M=64, block_N=64))
 
 
-def gemm_split_k(rng):
-    a, b = normal(rng, 67, 139), normal(rng, 139, 70)  # The last split has nothing to sum.
-    problem = dict(M=67, N=70, K=139, dtype="float16")
+def gemm_split_k(rng, N=70, K=139):
+    a, b = normal(rng, 67, K), normal(rng, K, N)  # The last split has nothing to sum.
+    problem = dict(M=67, N=N, K=K, dtype="float16")
     yield Case(problem, dict(A=a, B=b), dict(C=a @ b), dict(splits=4, block_N=64))
 
 
@@ -68,11 +68,11 @@ def gemm_fp8(rng):
     yield Case(dict(M=67, N=133, K=144), inputs, dict(C=c), dict(block_N=64), tolerance=8e-3)
 
 
-def gemm_int4(rng):
-    a, nibbles, scales = normal(rng, 19, 149), rng.integers(0, 16, (70, 150)), normal(rng, 70, 5)
-    weights = (nibbles[:, :149] - 8) * scales.repeat(32, 1)[:, :149]
+def gemm_int4(rng, K=149):
+    a, nibbles, scales = normal(rng, 19, K), rng.integers(0, 16, (70, K + K % 2)), normal(rng, 70, 5)
+    weights = (nibbles[:, :K] - 8) * scales.repeat(32, 1)[:, :K]
     inputs = dict(A=a, Packed=nibbles[:, 0::2] + 16 * nibbles[:, 1::2], Scales=scales)
-    yield Case(dict(M=19, N=70, K=149, group=32, dtype="float16"), inputs, dict(C=a @ weights.T))
+    yield Case(dict(M=19, N=70, K=K, group=32, dtype="float16"), inputs, dict(C=a @ weights.T))
 
 
 def gemv(rng):
@@ -185,6 +185,6 @@ def prefix_sum(rng):
         yield Case(dict(M=5, N=301, dtype=dtype), dict(X=x), dict(Y=x.cumsum(1)), config, tolerance)
 
 
-def cases_of(kernel):
+def cases_of(kernel, **sizes):
     """The cases of search-spaces/KERNEL.json, which the function of that name makes."""
-    return list(globals()[kernel](np.random.default_rng(0)))
+    return list(globals()[kernel](np.random.default_rng(0), **sizes))

@@ -1,6 +1,9 @@
 """Runs the shipped kernels as a user would: kernels_test.py TUNE [-k PATTERN], where TUNE is the program."""
 
+import dataclasses
+import itertools
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,6 +14,24 @@ import numpy as np
 from cases import cases_of
 
 JOBS = sorted((Path(__file__).resolve().parents[2] / "search-spaces").glob("*.json"))
+
+# The kernels that wgmma serves, at sizes whose rows TMA can load, wholly or in part, in 1, 2 and more iterations.
+HOPPER_SIZES = {
+    "gemm": [dict(N=136, K=K) for K in (24, 33, 40, 200)],
+    "gemm_fused": [dict(N=72, K=88)],
+    "gemm_split_k": [dict(N=72, K=136)],
+    "gemm_int4": [dict(K=160), dict(K=152)],
+} | {
+    kernel: [{}]
+    for kernel in "gemm_batched gemm_grouped gemm_fp8 conv2d attention attention_varlen attention_backward".split()
+}
+HOPPER_KNOBS = [
+    {"compiler.warp_specialize": 0},
+    {"compiler.overlap": 0, "compiler.cluster": 3, "compiler.unroll": 2},
+    {"compiler.tma": 0, "compiler.raster": 2},
+    {"num_stages": 1},
+    {"block_M": 128, "threads": 256, "num_stages": 3},
+]
 
 
 def flags(name, values):
@@ -41,9 +62,12 @@ class ShippedKernels(unittest.TestCase):
             atol = case.tolerance * np.abs(expected).mean()
             np.testing.assert_allclose(np.load(outputs[name]), expected, case.tolerance, atol, err_msg=name)
 
-    def check_device(self, device):
+    def require(self, device):
         if device not in [one["name"] for one in self.tune("devices")["devices"]]:
             self.skipTest(f"this build has no {device}")
+
+    def check_device(self, device):
+        self.require(device)
         for job in JOBS:
             for case in cases_of(job.stem):
                 with self.subTest(job.stem, **case.problem):
@@ -60,6 +84,18 @@ class ShippedKernels(unittest.TestCase):
 
     def test_each_agrees_with_numpy_on_the_emulator_of_sm_90a(self):
         self.check_device("emulator:sm_90a")
+
+    def test_each_agrees_with_numpy_across_the_knobs_for_hopper(self):
+        """Each round gives each case the next knobs."""
+        self.require("emulator:sm_90a")
+        rounds = min(int(os.environ.get("TILEWRIGHT_TEST_ROUNDS", "1")), len(HOPPER_KNOBS))
+        turns = itertools.cycle(HOPPER_KNOBS)
+        for kernel, sizes in HOPPER_SIZES.items():
+            for case in (cases_of(kernel, **size)[0] for size in sizes):
+                for knobs in itertools.islice(turns, rounds):
+                    with self.subTest(kernel, **case.problem, **knobs):
+                        turned = dataclasses.replace(case, config=case.config | knobs)
+                        self.check_case(JOBS[0].with_name(f"{kernel}.py"), turned, "emulator:sm_90a")
 
     def test_each_job_tunes_on_the_cpu_with_no_failure_or_warning(self):
         for job in JOBS:

@@ -57,7 +57,12 @@ def gathered_rows(A, B, Choice):
     C = T.empty((6 * 64, N), "float16")
     with T.Kernel(6, 2) as (x, y):
         total = T.alloc_fragment((64, 128), "float32")
-        choice = Choice[x]
+        found = T.alloc_var("int32", init=0)
+        for n in T.serial(x + 1):
+            if Choice[n] == 2:
+                break
+            found += 1
+        choice = Choice[T.min(found, x)]
         if choice != 0:
             multiply(A, B, choice * 50, y * 128, total, choice + 3)
         else:
@@ -178,7 +183,7 @@ def halves_of_tall_tiles(A, B):
 
 @tilelang.jit
 def counted_in_memory(A, B):
-    """The producer could not know the loop's extent, so the loop keeps to cp.async."""
+    """The producer could not know the loop's extent, so a consumer starts the loads."""
     A: T.Tensor((M, K), "float16")
     B: T.Tensor((K, N), "float16")
     C = T.empty((M, N), "float16")

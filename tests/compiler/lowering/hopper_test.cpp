@@ -130,7 +130,7 @@ TEST_CASE("the programs for Hopper get the features that they can have") {
       "wgmma overlap load producer multicast persistent",         // two_loops
       "wgmma overlap load producer persistent",                   // own_tile_loop
       "wgmma overlap load producer multicast persistent store",   // halves_of_tall_tiles
-      "wgmma cp.async store",                                     // counted_in_memory
+      "wgmma overlap load store",                                 // counted_in_memory
       "wgmma overlap load producer turns multicast persistent",   // two_phases
       "wgmma overlap load producer turns",                        // two_phases_on_one_tile
       "wgmma load producer cp.async multicast persistent store",  // one_odd_stride
