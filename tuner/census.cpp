@@ -114,7 +114,8 @@ class Counter {
     apply_rules();
     census_.rules_exact = population_.is_exact();
     census_.allowed = population_.configs();
-    const uint64_t usual = census_.rules_exact && census_.allowed <= kAlwaysCompiled ? kAlwaysCompiled : kSampleCompiled;
+    const uint64_t usual =
+        census_.rules_exact && census_.allowed <= kAlwaysCompiled ? kAlwaysCompiled : kSampleCompiled;
     population_.choose(plan_.space.names(), options_.sample.value_or(usual));
     census_.exact = population_.is_exact();
     compile_members();
@@ -187,7 +188,8 @@ class Counter {
       census_.legal_seen.push_back(plan_.space.at(members[n]));
       codes.insert(trial.code);
       if (census_.exact || firsts.size() == kComparedForTwins) continue;
-      firsts.push_back(pool_.submit([this, at = members[n], code = trial.code] { return is_first_of_its_code(at, code); }));
+      firsts.push_back(
+          pool_.submit([this, at = members[n], code = trial.code] { return is_first_of_its_code(at, code); }));
     }
     census_.compiled = std::ssize(members);
     census_.legal = static_cast<double>(census_.legal_seen.size()) * population_.configs_of_a_member();

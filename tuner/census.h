@@ -41,7 +41,8 @@ struct CensusOptions {
   runner::Interruption interruption;
 };
 
-/// Of the device it uses only `generate`. The plan's seed repeats a sample. Throws Interrupted, and Error if a rule does.
+/// Of the device it uses only `generate`. The plan's seed repeats a sample. Throws Interrupted, and Error if a rule
+/// does.
 Census take_census(const Plan& plan, const runner::Device& device, const CensusOptions& options);
 
 }  // namespace tw::tuner

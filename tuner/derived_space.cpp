@@ -13,7 +13,7 @@ namespace {
 
 // A CPU's times vary smoothly, and few configs are pruned; a GPU's space loses most of its own to rules and twins.
 constexpr uint64_t kMostCpuConfigs = 700;
-constexpr uint64_t kMostGpuConfigs = 200'000;
+constexpr uint64_t kMostGpuConfigs = 1'000'000;
 
 /// An axis with more values than the space may have room for, likeliest first.
 struct Offer {
@@ -29,8 +29,8 @@ double weight_of(Use use) {
     case Use::OuterTile: return 3;
     case Use::GemmDepth:
     case Use::Split:
-    case Use::Threads: return 2;
-    case Use::Stages: return 1.5;
+    case Use::Threads:
+    case Use::Stages: return 2;
     default: return 1;
   }
 }

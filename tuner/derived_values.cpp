@@ -47,8 +47,8 @@ class Chooser {
         tunables_(tunables),
         prober_(prober),
         target_(prober.target),
-        launch_(tunables.at_start.workload[tunable.count ? tunable.count->launch
-                                                         : busiest_launch(tunables.at_start.workload)]),
+        launch_(tunables.at_start
+                    .workload[tunable.count ? tunable.count->launch : busiest_launch(tunables.at_start.workload)]),
         start_(std::get<int64_t>(tunables.start.at(tunable.name).value)) {}
 
   std::vector<Literal> values() const {
@@ -97,6 +97,8 @@ class Chooser {
                        const Probe& probe) const {
     // Under 1, the kernel rounds its count down, and would leave the rest undone.
     if (count.value_or(1) >= fewest || padding < 1) return false;
+    // Neither a warpgroup's rows nor a swizzled row's bytes divide 48.
+    if (target_.is_cuda() && !is_power_of_two(scaled) && scaled < 4 * kGemmGrain) return false;
     if (!is_power_of_two(scaled)) return padding <= (is_gemm() ? kMostPadding : 1) && (count || is_gemm());
     if (tunable_.use == Use::Split && scaled > 2) {
       constexpr double kEnoughBlocks = 16;  // For each processor.
@@ -110,7 +112,8 @@ class Chooser {
 
   /// Of a square tile: on a CPU, four of them fill the L2 cache. It is less where too few blocks would be left.
   double ideal_gemm_tile() const {
-    const double tile = target_.is_cuda() ? 128 : std::sqrt(static_cast<double>(l2_cache_bytes()) / (4 * sizeof(float)));
+    const double tile =
+        target_.is_cuda() ? 128 : std::sqrt(static_cast<double>(l2_cache_bytes()) / (4 * sizeof(float)));
     double blocks = launch_.blocks();
     int axes = 0;
     for (const Tunable& other : tunables_.all) {
@@ -132,10 +135,14 @@ class Chooser {
       case Use::GemmTile: return extents_around(ideal_gemm_tile(), kGemmGrain, on_gpu ? 256 : 1024, on_gpu ? 2 : 4);
       case Use::GemmDepth:
         // A tensor core takes 32 bytes of K at once, and a swizzled row has 128.
-        return on_gpu ? extents_around(128.0 / static_cast<double>(bytes), 32 / bytes, 256 / std::min<int64_t>(bytes, 2), 1)
+        return on_gpu ? extents_around(128.0 / static_cast<double>(bytes), 32 / bytes,
+                                       256 / std::min<int64_t>(bytes, 2), 1)
                       : extents_around(ideal_gemm_tile() / 2, kGemmGrain, 1024, 2);
-      case Use::RowTile: return extents_around(like_start, std::min<int64_t>(std::max(start / 16, kGemmGrain), start), 16 * start, 2);
-      case Use::OuterTile: return extents_around(like_start, start > 256 ? start / 16 : 1, std::max<int64_t>(8 * start, on_gpu ? 16 : 64), 1);
+      case Use::RowTile:
+        return extents_around(like_start, start < kGemmGrain ? 1 : std::max(start / 16, kGemmGrain), 16 * start, 2);
+      case Use::OuterTile:
+        return extents_around(like_start, start > 256 ? start / 16 : 1, std::max<int64_t>(8 * start, on_gpu ? 16 : 64),
+                              1);
       case Use::Split: return extents_around(2, 1, 64, 1);
       case Use::Threads:
         return launch_.most(Measure::GemmDepth) > 0 ? in_order({128, 256, 384, 64, 512})

@@ -17,7 +17,7 @@ enum Feature : uint8_t {
   kWaveFill,           ///< The share of those places that is taken, over all waves.
   kBlockBytes,         ///< A GPU's shared memory; a CPU's working set.
   kOccupancy,          ///< A GPU's share of resident warps; the share of a CPU's working set that its L2 cache holds.
-  kPressure,           ///< A GPU thread's registers; how many times a CPU's largest tile fills the L1 cache, at least 1.
+  kPressure,  ///< A GPU thread's registers; how many times a CPU's largest tile fills the L1 cache, at least 1.
   kFeatureCount,
 };
 

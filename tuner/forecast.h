@@ -11,8 +11,8 @@ namespace tw::tuner {
 struct Forecast {
   double seconds_a_trial = 0;
   double exhaustive_seconds = 0;
-  double trials = 0;   ///< The most that the plan's budget allows.
-  double seconds = 0;  ///< For those.
+  double trials = 0;        ///< The most that the plan's budget allows.
+  double seconds = 0;       ///< For those.
   bool from_store = false;  ///< Else the cost of a trial is a rule of thumb.
 };
 

@@ -34,7 +34,8 @@ std::string laid_out(const Literal& value, int levels, const std::string& indent
 std::string path_from(const fs::path& folder, const std::string& path) {
   const fs::path base = fs::weakly_canonical(fs::absolute(folder.empty() ? "." : folder));
   const fs::path file = fs::weakly_canonical(fs::absolute(path).parent_path()) / fs::path(path).filename();
-  const bool shares_a_folder = std::mismatch(base.begin(), base.end(), file.begin(), file.end()).first != ++base.begin();
+  const bool shares_a_folder =
+      std::mismatch(base.begin(), base.end(), file.begin(), file.end()).first != ++base.begin();
   return shares_a_folder ? file.lexically_relative(base) : file;
 }
 

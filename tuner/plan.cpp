@@ -193,7 +193,8 @@ std::string describe_derived(const Plan& plan) {
     for (const Literal& value : axis.values) values.push_back(python::repr(value));
     axes.push_back(fmt::format("{}={}", axis.name, fmt::join(values, ",")));
   }
-  return fmt::format("derived {} (tune plan -o saves this as a job; --space none derives nothing)", fmt::join(axes, " "));
+  return fmt::format("derived {} (tune plan -o saves this as a job; --space none derives nothing)",
+                     fmt::join(axes, " "));
 }
 
 std::optional<Warning> undescribed_warning(const Plan& plan) {

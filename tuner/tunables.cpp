@@ -88,11 +88,12 @@ std::optional<Tunable> as_division(const Changes& changes, int64_t value) {
   auto count = changes.shrinking(Measure::GridExtent);
   if (!count) count = changes.shrinking(Measure::Trips);
   if (count) {
-    constexpr std::array<std::pair<Measure, Use>, 5> kTiles = {{{Measure::GemmExtent, Use::GemmTile},
-                                   {Measure::GemmDepth, Use::GemmDepth},
-                                   {Measure::RowLength, Use::RowTile},
-                                   {Measure::TileExtent, Use::OuterTile},
-                                   {Measure::Trips, Use::OuterTile}}};
+    constexpr std::array<std::pair<Measure, Use>, 6> kTiles = {{{Measure::GemmExtent, Use::GemmTile},
+                                                                {Measure::GemmDepth, Use::GemmDepth},
+                                                                {Measure::RowLength, Use::RowTile},
+                                                                {Measure::RowCount, Use::OuterTile},
+                                                                {Measure::TileExtent, Use::RowTile},
+                                                                {Measure::Trips, Use::OuterTile}}};
     for (const auto& [measure, use] : kTiles) {
       const auto tile = changes.growing(measure);
       if (!tile || (measure == Measure::Trips && changes.growing(Measure::GridExtent))) continue;

@@ -26,7 +26,8 @@ class Integers {
  public:
   void bind_counter(const ir::Expr& var, const Samples& extents) {
     Samples& values = known_[var.get()];
-    for (size_t n = 0; n < values.size(); ++n) values[n] = std::max<int64_t>(extents[n] - 1, 0) * int64_t(n) / 2;
+    for (size_t n = 0; n < values.size(); ++n)
+      values[n] = std::max<int64_t>(extents[n] - 1, 0) * static_cast<int64_t>(n) / 2;
   }
 
   void bind(const void* holder, const ir::Expr& value) {
@@ -94,6 +95,7 @@ class Surveyor final : public ir::Visitor {
   void visit(const ir::Stmt& stmt) override {
     if (!stmt) return;
     const double outer_runs = runs_;
+    const int outer_depth = depth_;
     const Span& span = stmt.span();
     if (const auto* let = stmt.as<ir::Let>()) integers_.bind(let->var.get(), let->value);
     if (const auto* allocate = stmt.as<ir::Allocate>()) declare(allocate->buffer);
@@ -113,6 +115,7 @@ class Surveyor final : public ir::Visitor {
     if (const auto* scan = stmt.as<tile::Scan>()) fold(scan->buffer, scan->axis, span);
     Visitor::visit(stmt);
     runs_ = outer_runs;
+    depth_ = outer_depth;
   }
 
  private:
@@ -127,11 +130,15 @@ class Surveyor final : public ir::Visitor {
   }
 
   void add_tile(const std::vector<int64_t>& extents, const Span& span) {
-    for (const int64_t extent : extents) add(Measure::TileExtent, span, extent);
-    if (!extents.empty()) add(Measure::RowLength, span, extents.back());
+    for (size_t axis = 0; axis < extents.size(); ++axis) {
+      add(Measure::TileExtent, span, extents[axis]);
+      if (extents.size() > 1)
+        add(axis + 1 < extents.size() ? Measure::RowCount : Measure::RowLength, span, extents[axis]);
+    }
   }
 
   void declare(const ir::Buffer& buffer) {
+    depths_[buffer] = depth_;
     add_tile(static_shape(buffer), buffer->span);
     if (buffer->scope == ir::Scope::Shared) add(Measure::SharedBytes, buffer->span, byte_size(buffer));
     if (buffer->scope == ir::Scope::Fragment) add(Measure::FragmentBytes, buffer->span, byte_size(buffer));
@@ -152,7 +159,9 @@ class Surveyor final : public ir::Visitor {
   void assign(const ir::Store& store, const Span& span) {
     access(store.buffer, store.indices, 1, span);
     add_work(Measure::Operations, span, 1);
-    if (store.buffer->scope != ir::Scope::Global) integers_.bind(store.buffer.get(), store.value);
+    // What a loop does to an outer variable depends on how far it gets, so that keeps its first value.
+    const auto depth = depths_.find(store.buffer);
+    if (depth != depths_.end() && depth->second == depth_) integers_.bind(store.buffer.get(), store.value);
   }
 
   void enter_counter(const ir::Expr& var, const Samples& extents) {
@@ -171,6 +180,7 @@ class Surveyor final : public ir::Visitor {
     Samples trips = integers_.of(extent);
     for (int64_t& count : trips) count = std::max<int64_t>(count, 0);
     enter_counter(var, trips);
+    ++depth_;
     add(Measure::Trips, span, std::ranges::max(trips));
     if (carries(body)) add(Measure::CarriedTrips, span, std::ranges::max(trips));
     runs_ *= std::accumulate(trips.begin(), trips.end(), 0.0) / static_cast<double>(trips.size());
@@ -188,7 +198,7 @@ class Surveyor final : public ir::Visitor {
   }
 
   void move(const tile::Copy& copy, const Span& span) {
-    add_tile(copy.destination.extents, span);
+    for (const int64_t extent : copy.destination.extents) add(Measure::TileExtent, span, extent);
     for (const tile::Region* region : {&copy.source, &copy.destination}) {
       access(region->buffer, region->starts, ir::product(region->extents), region->span ? region->span : span);
     }
@@ -214,6 +224,8 @@ class Surveyor final : public ir::Visitor {
   std::unordered_map<const ir::ExprNode*, int64_t> counters_;  ///< The extents of the grid's and the loops' variables.
   std::map<Site, int> taken_;
   double runs_ = 1;  ///< How often a block runs the statement being visited.
+  int depth_ = 0;    ///< How many serial loops are around it.
+  std::unordered_map<ir::Buffer, int> depths_;
   LaunchWorkload result_;
 };
 

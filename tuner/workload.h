@@ -22,7 +22,8 @@ enum class Measure : uint8_t {
   Panel,  ///< Of the order in which blocks start.
 
   TileExtent,    ///< Of any axis of a tile, a copy or a parallel loop.
-  RowLength,     ///< The same again, for the last axis.
+  RowLength,     ///< The same again, for the last axis of a tile or loop that has several.
+  RowCount,      ///< And for its other axes.
   GemmExtent,    ///< M or N.
   GemmDepth,     ///< K.
   OperandBytes,  ///< Of one element of a gemm's operands.

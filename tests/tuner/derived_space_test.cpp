@@ -113,7 +113,7 @@ TEST_CASE("Parameters are searched for what they do, whatever they are called an
   const std::string file = folder.write("k.py", std::string(kImports) + kMisnamed);
   const DerivedSpace space = derived(file, R"({"rows": 1536})", cuda_target(80));
   CHECK(parameters_in(space) == Names{"num_stages", "b", "depth", "threads", "M", "panels"});
-  CHECK(values_of(space, "num_stages") == std::set<int64_t>{32, 48, 64, 96, 128, 192, 256});
+  CHECK(values_of(space, "num_stages") == std::set<int64_t>{32, 64, 96, 128, 192, 256});
   CHECK(values_of(space, "threads") == std::set<int64_t>{1, 2, 3, 4, 5, 6});
   CHECK(values_of(space, "M") == std::set<int64_t>{64, 128, 256, 384, 512});
   // The kernel rounds the count of these tiles down.
@@ -158,8 +158,13 @@ TEST_CASE("A derived space follows the problem and the target, and holds the def
   CHECK(values_of(flat, "block_M") == std::set<int64_t>{16, 32, 128});
   CHECK(values_of(flat, "compiler.wgmma").size() == 2);
   CHECK(values_of(derived(kGemm, R"({"M": 20, "N": 4096, "K": 4096})", cuda_target(80)), "compiler.wgmma").empty());
-  CHECK(values_of(derived("search-spaces/gemm_split_k.py", R"({"M": 64, "N": 64, "K": 8192})", cuda_target(80)), "splits")
-            .contains(16));
+  CHECK(
+      values_of(derived("search-spaces/gemm_split_k.py", R"({"M": 64, "N": 64, "K": 8192})", cuda_target(80)), "splits")
+          .contains(16));
+  CHECK(values_of(derived("search-spaces/gemv.py", R"({"M": 512, "K": 512})", cpu), "block_M").contains(1));
+  const std::string ragged = R"({"sequences": 6, "tokens": 1536, "heads": 2, "kv_heads": 2, "dim": 16, "threads": 128,
+                                 "block_M": 64, "num_stages": 2})";
+  CHECK(parameters_in(derived("search-spaces/attention_varlen.py", ragged, cpu)) == Names{"block_N"});
 }
 
 TEST_CASE("The derived rules rule out only what the compiler would prune, or what idles threads") {
@@ -184,8 +189,8 @@ TEST_CASE("The derived rules rule out only what the compiler would prune, or wha
 TEST_CASE("The assembler spills the configs that are only just pruned for their registers") {
   const Target target = cuda_target(80);
   const language::Kernel kernel(kGemm);
-  for (const char* config : {R"({"block_M": 128, "block_N": 240, "threads": 128})",
-                             R"({"block_M": 256, "block_N": 224, "threads": 512})"}) {
+  for (const char* config :
+       {R"({"block_M": 128, "block_N": 240, "threads": 128})", R"({"block_M": 256, "block_N": 224, "threads": 512})"}) {
     INFO(config);
     const Arguments arguments = merged(args(R"({"M": 1024, "N": 6720, "K": 1024})"), args(config));
     CHECK_THROWS_AS(compile(kernel, arguments, {target}), Unfit);
@@ -200,7 +205,9 @@ TEST_CASE("The features of a GEMM are those worked out by hand") {
   const Plan plan = make_plans(job_of(kGemm, R"({"M": 1000, "N": 2048, "K": 512})", {}), *device).at(0);
   const auto features = features_of(plan, device->info().target, {});
   REQUIRE(features);
-  const auto is = [&](Feature feature, double value) { return std::abs((*features)[feature] - std::log2(value)) < 1e-9; };
+  const auto is = [&](Feature feature, double value) {
+    return std::abs((*features)[feature] - std::log2(value)) < 1e-9;
+  };
   CHECK(is(kOperations, 2.0 * 1024 * 2048 * 512 + 1));
   CHECK(is(kBytesPerOperation, (128 * 2.0 * (2 * 128 * 512 + 128 * 128) + 1) / (2.0 * 1024 * 2048 * 512 + 1)));
   CHECK(is(kBlockBytes, 2 * (3 * 2 * 128 * 32 + 128 * 128)));
@@ -211,10 +218,10 @@ TEST_CASE("The features of a GEMM are those worked out by hand") {
 
 TEST_CASE("A small space is counted exactly, with the reason for each rejection") {
   // Of the 24: 6 have 2048 threads, 6 break the rule, and with K in one step, the stages make no difference.
-  const Census census = census_of(job_of(kGemm, R"({"M": 256, "N": 256, "K": 32})",
-                                         {"block_M=64,128", "threads=128,2048", "num_stages=1,2,3", "block_N=64,128"},
-                                         {"block_M <= block_N"}),
-                                  cuda_target(80));
+  const Census census = census_of(
+      job_of(kGemm, R"({"M": 256, "N": 256, "K": 32})",
+             {"block_M=64,128", "threads=128,2048", "num_stages=1,2,3", "block_N=64,128"}, {"block_M <= block_N"}),
+      cuda_target(80));
   CHECK(census.exact);
   CHECK(census.legal == 9);
   CHECK(census.programs == 3);

@@ -36,6 +36,20 @@ Axis counting(const std::string& name, int64_t size) {
   return axis;
 }
 
+TEST_CASE_METHOD(JobFile, "A job or a flag says whether to derive a space, and whether to start cold") {
+  const Settings by_default{.derive = Derive::UnlessAutotuned};
+  const auto derives = [&](const std::string& keys, const Settings& flags) {
+    return with_flags(read(R"({"kernel": "k.py")" + keys + "}"), {}, flags).settings.derive;
+  };
+  CHECK(derives("", by_default) == Derive::UnlessAutotuned);
+  CHECK(derives(R"(, "space": {})", by_default) == Derive::Never);
+  CHECK(derives(R"(, "space": {"a": [1]}, "targets": {"cpu": {"space": "auto"}})", by_default) == Derive::Always);
+  CHECK(derives(R"(, "space": "auto")", {.derive = Derive::Never}) == Derive::Never);
+  CHECK_THROWS_WITH(derives(R"(, "space": "all")", {}), HasText(R"(must be an object or "auto", not "all")"));
+  CHECK(read(R"({"kernel": "k.py", "cold": true})").settings.cold == true);
+  CHECK_THROWS_WITH(read(R"({"kernel": "k.py", "cold": 1})"), HasText("'cold' must be true or false, not 1"));
+}
+
 TEST_CASE_METHOD(JobFile, "A job with comments, a byte order mark and CRLF reads as a plain one does") {
   const Job job = read(
       "\xEF\xBB\xBF// a job\r\n{\r\n\t\"version\": 1, \"kernel\": \"sub/k.py:f\", /* \"seed\": 1, */\r\n"

@@ -21,8 +21,8 @@ Reply run_check(const Flags& flags) {
       budget.candidates = kDerivedConfigs;
     }
   }
-  return run_plans(plans, flags, *device,
-                   {.timed = false, .jobs = flags.jobs, .device = flags.device_options}, all_passed);
+  return run_plans(plans, flags, *device, {.timed = false, .jobs = flags.jobs, .device = flags.device_options},
+                   all_passed);
 }
 
 }  // namespace tw::tuner::cli

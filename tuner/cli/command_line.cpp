@@ -44,7 +44,8 @@ struct Command {
 };
 
 constexpr std::array kCommands = {
-    Command{"tune", run_tune, kKernel | kSearch | kTimes, "Search, check, time and store configs; print the winners", R"(
+    Command{"tune", run_tune, kKernel | kSearch | kTimes, "Search, check, time and store configs; print the winners",
+            R"(
   tune search-spaces/gemm.json
   tune gemm.py --set M=1024 --set N=1024 --set K=1024 --budget 40
   tune gemm.py:gemm --set M=1024 --set N=1024 --set K=1024 --space block_M=64,128 --space compiler.unroll=1,2,4
@@ -99,7 +100,7 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
                "source or ir: map the code to the kernel's lines, or the lowered IR's");
   }
   if ((takes & kSearch) != 0) {
-    add_repeated(app, "--space", texts.space, "NAME=V1,V2", 
+    add_repeated(app, "--space", texts.space, "NAME=V1,V2",
                  "A searched argument; or auto, to derive a space, or none, to derive none");
     add_repeated(app, "--where", texts.where, "EXPR", "A Python expression that every config must satisfy");
     add_single(app, "--budget", texts.budget, "N", "At most N candidates a problem; pruned configs are free");
@@ -108,7 +109,8 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
                "model, random or exhaustive (default: model, or exhaustive if the budget allows)");
   }
   if ((takes & kTimes) != 0) {
-    app.add_flag_callback("--cold", [&flags] { flags.settings.cold = true; }, "Let no stored trial guide the search");
+    app.add_flag_callback(
+        "--cold", [&flags] { flags.settings.cold = true; }, "Let no stored trial guide the search");
   }
   if ((takes & (kEmit | kPlan)) != 0) {
     add_single(app, "--target", flags.target, "TARGET", "cpu or sm_XX (default: the device's)");
@@ -204,7 +206,8 @@ void read_texts(const Texts& texts, Flags& flags) {
 
 /// Takes the command's name out of `words`: the first word that is neither a flag nor a flag's value.
 const Command& take_command(std::vector<std::string>& words) {
-  constexpr std::array<std::string_view, 7> kSwitches = {"--json", "--cold", "--list", "--shuffle-priors", "--help", "-h", "--version"};
+  constexpr std::array<std::string_view, 7> kSwitches = {"--json", "--cold", "--list",   "--shuffle-priors",
+                                                         "--help", "-h",     "--version"};
   for (size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
     const std::string& word = words[at];
     if (word.starts_with('-')) {

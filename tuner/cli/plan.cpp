@@ -23,7 +23,8 @@ Literal count_json(double count) { return {static_cast<int64_t>(std::llround(cou
 std::string count_text(double count, bool exact) {
   if (exact) return fmt::format("{:.0f}", count);
   const double unit = std::pow(10, std::max(std::floor(std::log10(std::max(count, 1.0))) - 1, 0.0));
-  return count < 1e7 ? fmt::format("about {:.0f}", std::round(count / unit) * unit) : fmt::format("about {:.1e}", count);
+  return count < 1e7 ? fmt::format("about {:.0f}", std::round(count / unit) * unit)
+                     : fmt::format("about {:.1e}", count);
 }
 
 std::string duration_text(double seconds) {
@@ -41,8 +42,9 @@ std::string causes_text(const Census& census, bool lists_configs) {
   std::string text;
   for (const Cause& cause : census.causes) {
     const bool is_rule = cause.status == "rule";
-    text += fmt::format("  {} {}\n", count_text(cause.count, is_exact(cause, census)),
-                        is_rule ? "break the rule " + cause.reason : fmt::format("{} ({})", cause.status, cause.reason));
+    text +=
+        fmt::format("  {} {}\n", count_text(cause.count, is_exact(cause, census)),
+                    is_rule ? "break the rule " + cause.reason : fmt::format("{} ({})", cause.status, cause.reason));
     for (const Rejection& rejection : cause.seen) {
       text += fmt::format("      {}{}\n", lists_configs ? "" : "such as ", describe_config(rejection.config));
       if (!is_rule) text += fmt::format("        {}\n", rejection.message.substr(0, rejection.message.find('\n')));
@@ -53,10 +55,9 @@ std::string causes_text(const Census& census, bool lists_configs) {
 }
 
 std::string forecast_text(const Plan& plan, const Census& census, const Forecast& time) {
-  std::string text = fmt::format("Estimated time, at {} a trial {}: {} for every program",
-                                 duration_text(time.seconds_a_trial),
-                                 time.from_store ? "as in the store" : "by a rule of thumb",
-                                 duration_text(time.exhaustive_seconds));
+  std::string text =
+      fmt::format("Estimated time, at {} a trial {}: {} for every program", duration_text(time.seconds_a_trial),
+                  time.from_store ? "as in the store" : "by a rule of thumb", duration_text(time.exhaustive_seconds));
   if (time.trials < census.programs) text += fmt::format(", and {} within the budget", duration_text(time.seconds));
   return text + (strategy_of(plan) == "model" ? ". The model stops once it expects no gain.\n" : ".\n");
 }
@@ -69,8 +70,9 @@ std::string plan_text(const Plan& plan, const Target& target, const Census& cens
                       count_text(census.programs, census.exact));
   text += causes_text(census, lists_configs);
   if (!census.exact) {
-    text += fmt::format("Counts with \"about\" are estimates from a sample, in which {} configs were compiled to source.\n",
-                        census.compiled);
+    text +=
+        fmt::format("Counts with \"about\" are estimates from a sample, in which {} configs were compiled to source.\n",
+                    census.compiled);
   }
   return census.legal > 0 ? text + forecast_text(plan, census, time) : text;
 }
