@@ -29,6 +29,9 @@ constexpr double kShareForTheFinal = 0.1;
 constexpr int64_t kLeastBatches = 8;
 constexpr int64_t kUsualBudget = 64;
 
+// Priors know better configs than the kernel's defaults, so a smaller budget spends no trial on those.
+constexpr int64_t kRoomForTheDefaults = 16;
+
 uint64_t patience_for(const Space& space) {
   return space.size() <= kAlwaysWalked ? kAlwaysWalked + 1 : kRejectedInARow;
 }
@@ -56,6 +59,10 @@ Search::Search(const Plan& plan, const Target& target, const TuningOptions& opti
 void Search::start(WarmStart warm) {
   recalled_.assign(warm.recalled.begin(), warm.recalled.end());
   may_have_converged_ = !recalled_.empty();
+  if (guided() && plan_.derived && (warm.priors.empty() || budget_ >= kRoomForTheDefaults)) {
+    defaults_ = plan_.space.find(plan_.start);
+    if (defaults_ && broken_rules(plan_, plan_.start) > 0) defaults_.reset();
+  }
   Guidance guidance{.priors = std::move(warm.priors), .budget = plan_.settings.budget.candidates};
   if (guided()) guidance.features = [this](const Arguments& config) { return features_of(plan_, target_, config); };
   order_.emplace(plan_, strategy_, patience_for(plan_.space), std::move(guidance));
@@ -131,6 +138,7 @@ std::optional<uint64_t> Search::next() {
     return index;
   }
   may_have_converged_ = false;
+  if (const auto index = std::exchange(defaults_, std::nullopt); index && tried_.insert(*index).second) return index;
   if (!sweep_) {
     const std::optional<uint64_t> index = next_untried(*order_);
     if (index || !guided() || order_->gave_up()) return index;

@@ -69,6 +69,7 @@ class Search {
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 
   std::deque<uint64_t> recalled_;
+  std::optional<uint64_t> defaults_;  ///< Tried before the model's first proposal.
   std::optional<Proposals> order_;
   std::optional<Proposals> sweep_;   ///< Once the model finds no more: only a walk shows that there are none.
   std::set<uint64_t> tried_;         ///< Kept only by a guided search.

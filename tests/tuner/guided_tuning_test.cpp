@@ -65,13 +65,23 @@ TEST_CASE_METHOD(Guided, "A guided search spends any budget exactly, on a CPU an
   CHECK(winner(second) == winner(first));
 }
 
+TEST_CASE_METHOD(Guided,
+                 "The search of a derived space starts with the kernel's defaults, unless a rule forbids them") {
+  job.settings.budget.candidates = 1;
+  const bool forbidden = GENERATE(false, true);
+  if (forbidden) job.settings.where = {parse_rule("block != 16")};
+  const Plan plan = make_plans(job, device).at(0);
+  REQUIRE(plan.derived);
+  CHECK((best_block(tune(plan, device, options, log)) == 16) != forbidden);
+}
+
 TEST_CASE_METHOD(Guided, "Times steer the search, through configs that fail or are pruned") {
   blocks = axis_up_to("block", 1, 128);
   device.on_run = [](int64_t block) { return block > 48 ? runner::Status::Crashed : runner::Status::Ok; };
   options.store = nullptr;
   job.settings.seed = GENERATE(0, 1, 2);
   const TuningResult result = run_with(20);
-  CHECK(std::abs(best_block(result) - 23) <= 3);
+  CHECK(std::abs(best_block(result) - 23) <= 1);
   CHECK(result.board.total() - result.board.count(Status::Pruned) <= 20);
 }
 
@@ -127,6 +137,7 @@ TEST_CASE_METHOD(Guided, "Trials of another problem, device or text guide a sear
   CHECK(log.prior_trials == 64);
   CHECK(counts(result) == "ok=3");
   CHECK(result.board.reused() == 0);
+  CHECK(std::abs(best_block(result) - 23) <= 1);
   CHECK(result.ranking[0].time_us >= 1000);
 
   job.settings.cold = true;
