@@ -23,6 +23,7 @@ constexpr uint64_t kRejectedInARow = 200'000;
 constexpr int64_t kPrunedInARow = 2'000;
 constexpr int64_t kTwinsInARow = 200;
 
+constexpr size_t kRefusalsShown = 64;
 constexpr double kShareForTheFinal = 0.1;
 
 // A guided search hears results at least this many times within its budget, however many compilers there are.
@@ -64,8 +65,16 @@ void Search::start(WarmStart warm) {
     if (defaults_ && broken_rules(plan_, plan_.start) > 0) defaults_.reset();
   }
   Guidance guidance{.priors = std::move(warm.priors), .budget = plan_.settings.budget.candidates};
-  if (guided()) guidance.features = [this](const Arguments& config) { return features_of(plan_, target_, config); };
+  if (guided()) guidance.features = [this](const Arguments& config) { return features(config); };
   order_.emplace(plan_, strategy_, patience_for(plan_.space), std::move(guidance));
+}
+
+/// The model passes over a config that the kernel refuses. Some are tried all the same, so that the summary says why.
+std::optional<std::vector<double>> Search::features(const Arguments& config) {
+  std::optional<std::vector<double>> found = features_of(plan_, target_, config);
+  if (found || !refusals_are_free_ || refused_.size() == kRefusalsShown) return found;
+  if (const std::optional<uint64_t> index = plan_.space.find(config)) refused_.insert(*index);
+  return std::nullopt;
 }
 
 size_t Search::window() const {
@@ -139,6 +148,9 @@ std::optional<uint64_t> Search::next() {
   }
   may_have_converged_ = false;
   if (const auto index = std::exchange(defaults_, std::nullopt); index && tried_.insert(*index).second) return index;
+  for (const uint64_t index : refused_) {
+    if (refusals_are_free_ && tried_.insert(index).second) return index;
+  }
   if (!sweep_) {
     const std::optional<uint64_t> index = next_untried(*order_);
     if (index || !guided() || order_->gave_up()) return index;
@@ -168,6 +180,7 @@ void Search::observe(uint64_t index, const results::Outcome& outcome) {
   using Told = Observation::Kind;
   constexpr double kShortestUs = 1e-3;
   ++observed_;
+  if (refused_.contains(index) && outcome.status != Status::Pruned) refusals_are_free_ = false;
   Observation observation{.kind = outcome.status == Status::Pruned ? Told::Rejected : Told::Failed};
   if (outcome.status == Status::Ok && !outcome.rounds_us.empty()) {
     // A final adds rounds later. Leaving them out lets a second run take the path of the first.

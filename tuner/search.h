@@ -54,6 +54,7 @@ class Search {
 
  private:
   bool past(double share_of_seconds) const;
+  std::optional<std::vector<double>> features(const Arguments& config);
   std::optional<Ending> guided_ending();
   std::optional<uint64_t> next();
   std::optional<uint64_t> next_untried(Proposals& order);
@@ -74,6 +75,8 @@ class Search {
   std::optional<Proposals> sweep_;   ///< Once the model finds no more: only a walk shows that there are none.
   std::set<uint64_t> tried_;         ///< Kept only by a guided search.
   bool may_have_converged_ = false;  ///< In an earlier run, after just the trials that are recalled.
+  std::set<uint64_t> refused_;
+  bool refusals_are_free_ = true;  ///< Until one turns out to be an error, which costs a candidate.
   std::optional<Ending> ending_;
   std::optional<double> best_us_;
   int64_t proposed_ = 0;
