@@ -56,7 +56,8 @@ std::vector<Arguments> read_problems(const JsonNode& node) {
 
 std::vector<Axis> read_space(const JsonNode& node) {
   if (std::holds_alternative<std::string>(node.scalar.value)) {
-    throw wrong_type(node, R"('space' must be an object or "auto")", "{} derives no space");
+    throw wrong_type(node, R"('space' must be an object or "auto")",
+                     R"(write {"NAME": [VALUES]}, "auto" to derive a space, or {} to derive none)");
   }
   std::vector<Axis> axes;
   for (const JsonNode& axis : members(node)) {

@@ -56,7 +56,7 @@ std::string causes_text(const Census& census, bool lists_configs) {
 
 std::string forecast_text(const Plan& plan, const Census& census, const Forecast& time) {
   std::string text =
-      fmt::format("Estimated time, at {} a trial {}: {} for every program", duration_text(time.seconds_a_trial),
+      fmt::format("Estimated time, at {} a trial {}: {} to time them all", duration_text(time.seconds_a_trial),
                   time.from_store ? "as in the store" : "by a rule of thumb", duration_text(time.exhaustive_seconds));
   if (time.trials < census.programs) text += fmt::format(", and {} within the budget", duration_text(time.seconds));
   return text + (strategy_of(plan) == "model" ? ". The model stops once it expects no gain.\n" : ".\n");
