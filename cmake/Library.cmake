@@ -4,6 +4,8 @@ function(tilewright_warnings target)
   # With optimisation, GCC gives these wrongly for the insides of std::string, std::variant and fmt.
   target_compile_options(${target} PRIVATE
                          $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow>)
+  # In a unity build, GCC takes every source file for a header.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
 # tilewright_library(<name> <folder> [RECURSE] [USES <target>...] [PRIVATE <target>...])

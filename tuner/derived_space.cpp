@@ -103,7 +103,7 @@ void take_values(std::vector<Offer>& offers, uint64_t most_configs) {
   }
 }
 
-int64_t number_of(const Literal& value) {
+int64_t integer_of(const Literal& value) {
   const auto* number = std::get_if<int64_t>(&value.value);
   return number ? *number : static_cast<int64_t>(value == Literal{true});
 }

@@ -16,10 +16,10 @@ constexpr double kRunsInATrial = 6;
 constexpr double kCpuOperationsASecond = 40e9;
 constexpr double kGpuOperationsASecond = 1.5e12;
 constexpr double kBytesASecond = 15e9;
-constexpr size_t kSampledConfigs = 16;
+constexpr size_t kConfigsForFeatures = 16;
 
 double guess_run_seconds(const Plan& plan, const Census& census, const Target& target) {
-  const size_t count = std::min(census.legal_seen.size(), kSampledConfigs);
+  const size_t count = std::min(census.legal_seen.size(), kConfigsForFeatures);
   double seconds = 0;
   for (size_t n = 0; n < count; ++n) {
     const auto features = features_of(plan, target, census.legal_seen[n * census.legal_seen.size() / count]);

@@ -11,7 +11,7 @@ namespace {
 
 using fields::find;
 using fields::wrong_type;
-using Kind = tensors::Description::Kind;
+using Form = tensors::Description::Kind;
 
 bool is_set(const JsonNode& object, std::string_view key) {
   const JsonNode* node = find(object, key);
@@ -52,7 +52,7 @@ std::vector<Formula> formulas_in(const JsonNode& list) {
 }
 
 InputForm read_values(const JsonNode& values) {
-  InputForm form{.description = {.kind = Kind::Values, .place = values.span}};
+  InputForm form{.description = {.kind = Form::Values, .place = values.span}};
   if (values.kind == JsonNode::Kind::List) {
     form.numbers = formulas_in(values);
   } else if (std::holds_alternative<std::string>(values.scalar.value)) {
@@ -64,7 +64,7 @@ InputForm read_values(const JsonNode& values) {
 }
 
 /// A uniform distribution or a permutation.
-InputForm read_ranged(const JsonNode& object, Kind kind) {
+InputForm read_ranged(const JsonNode& object, Form kind) {
   InputForm form{
       .description = {
           .kind = kind, .sorted = is_set(object, "sorted"), .ends = is_set(object, "ends"), .place = object.span}};
@@ -75,7 +75,7 @@ InputForm read_ranged(const JsonNode& object, Kind kind) {
     form.numbers = formulas_in(*range);
   }
   for (const char* key : {"sorted", "ends"}) {
-    if (form.numbers.empty() && kind == Kind::Uniform && is_set(object, key)) {
+    if (form.numbers.empty() && kind == Form::Uniform && is_set(object, key)) {
       throw Error(find(object, key)->key_span, fmt::format("'{}' needs a 'range'", key));
     }
   }
@@ -109,7 +109,7 @@ Input read_input(const JsonNode& node) {
   }
   if (const JsonNode* constant = find(node, "constant")) {
     require_only(node, "'constant'", {"constant"});
-    return InputForm{{.kind = Kind::Constant, .place = constant->span}, {Formula(*constant, "'constant'")}};
+    return InputForm{{.kind = Form::Constant, .place = constant->span}, {Formula(*constant, "'constant'")}};
   }
   if (const JsonNode* values = find(node, "values")) {
     require_only(node, "'values'", {"values"});
@@ -117,11 +117,11 @@ Input read_input(const JsonNode& node) {
   }
   if (is_set(node, "permutation")) {
     require_only(node, "'permutation'", {"permutation", "range", "sorted", "ends"});
-    return read_ranged(node, Kind::Permutation);
+    return read_ranged(node, Form::Permutation);
   }
   if (is_normal(node)) {
     require_only(node, "a normal distribution", {"distribution", "mean", "std", "sorted"});
-    return InputForm{{.kind = Kind::Normal, .sorted = is_set(node, "sorted"), .place = node.span},
+    return InputForm{{.kind = Form::Normal, .sorted = is_set(node, "sorted"), .place = node.span},
                      {formula_or(node, "mean", 0), formula_or(node, "std", 1)}};
   }
   if (!find(node, "distribution") && !find(node, "range")) {
@@ -129,7 +129,7 @@ Input read_input(const JsonNode& node) {
                 example);
   }
   require_only(node, "a uniform distribution", {"distribution", "range", "sorted", "ends"});
-  return read_ranged(node, Kind::Uniform);
+  return read_ranged(node, Form::Uniform);
 }
 
 Input parse_input(const std::string& name, const std::string& text) {

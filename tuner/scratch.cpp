@@ -16,7 +16,7 @@ namespace {
 using tensors::Parameter;
 using tensors::Role;
 
-constexpr int kSampledConfigs = 32;
+constexpr int kConfigsCompared = 32;
 constexpr uint64_t kRejections = 10'000;
 
 std::string signature(const std::vector<Parameter>& params) {
@@ -76,8 +76,8 @@ std::set<std::string> find_scratch(const Plan& plan, const Target& target, runne
   std::set<std::string> scratch;
   if (!plan.reference || !plan.data.expected.empty()) return scratch;
   Reference reference = *plan.reference;
-  Proposals sample(plan, plan.space.size() <= kSampledConfigs ? "exhaustive" : "random", kRejections);
-  for (int tried = 0; tried < kSampledConfigs && reference.compared.size() > 1; ++tried) {
+  Proposals sample(plan, plan.space.size() <= kConfigsCompared ? "exhaustive" : "random", kRejections);
+  for (int tried = 0; tried < kConfigsCompared && reference.compared.size() > 1; ++tried) {
     interruption.throw_if_requested();
     const std::optional<Arguments> config = sample.next();
     if (!config) break;

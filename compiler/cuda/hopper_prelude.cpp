@@ -11,7 +11,7 @@
 namespace tw::cuda {
 namespace {
 
-const std::map<std::string, std::string_view> kFixedFunctions = {
+const std::map<std::string, std::string_view> kHopperFunctions = {
     {"tw_tensor_map", "struct __align__(64) tw_tensor_map { unsigned char bytes[128]; };\n"},
     {"tw_prefetch_map", R"(__device__ __forceinline__ void tw_prefetch_map(const void* map) {
   asm volatile("prefetch.tensormap [%0];" :: "l"(map) : "memory");
@@ -221,7 +221,8 @@ std::string wgmma(const std::string& name, const MmaForm& form, int width, bool 
 }  // namespace
 
 std::string hopper_function(const std::string& name) {
-  if (const auto found = kFixedFunctions.find(name); found != kFixedFunctions.end()) return std::string(found->second);
+  if (const auto found = kHopperFunctions.find(name); found != kHopperFunctions.end())
+    return std::string(found->second);
   if (name == "tw_pin_floats") return pin(name, "float", 'f');
   if (name == "tw_pin_words") return pin(name, "unsigned", 'r');
   if (name == "tw_stmatrix_as_float16") return rounding_stmatrix(name, "f16");

@@ -144,7 +144,7 @@ std::string ldmatrix(const std::string& name, int pieces, bool transposes) {
                      numbered("\"=r\"(to[{}])", pieces));
 }
 
-std::string mma(const MmaForm& form) {
+std::string mma_function(const MmaForm& form) {
   const bool on_floats = form.accumulator == ir::kFloat32;
   const int sums = form.accumulator.bytes();  // Four elements, in registers of four bytes.
   return fmt::format(
@@ -166,7 +166,7 @@ std::string mma(const MmaForm& form) {
 std::string prelude_function(const std::string& name) {
   if (const auto found = kFixedFunctions.find(name); found != kFixedFunctions.end()) return std::string(found->second);
   for (const MmaForm& form : kMmaForms) {
-    if (name == form.function) return mma(form);
+    if (name == form.function) return mma_function(form);
   }
   for (const int pieces : {2, 4}) {
     if (name.starts_with(fmt::format("tw_ldmatrix_x{}", pieces)))

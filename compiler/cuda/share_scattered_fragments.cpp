@@ -5,7 +5,7 @@
 namespace tw::cuda {
 namespace {
 
-struct Finder : ir::Visitor {
+struct ScatterFinder : ir::Visitor {
   void visit(const ir::Expr& expr) override {
     if (expr->buffer) share(expr->buffer);
     Visitor::visit(expr);
@@ -29,7 +29,7 @@ struct Finder : ir::Visitor {
 }  // namespace
 
 ir::Launch share_scattered_fragments(ir::Launch launch, const Context& /*context*/) {
-  Finder finder;
+  ScatterFinder finder;
   finder.visit(launch.body);
   launch.body = replace_buffers(launch.body, finder.shared);
   return launch;

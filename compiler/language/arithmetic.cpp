@@ -262,7 +262,7 @@ Value coordinates(Call& c) {
 
 ir::Expr itself(Call& /*c*/, const ir::Expr& x) { return x; }
 
-constexpr Builtin kNames[] = {
+constexpr Builtin kArithmeticNames[] = {
     {"reinterpret", "value dtype", reinterpret},
     {ir::kPopCount, "x", count_bits},
     {ir::kLeadingZeros, "x", count_bits},
@@ -321,9 +321,9 @@ constexpr std::string_view kApproximations[] = {"__exp",   "__exp10", "__log", "
 }  // namespace
 
 std::span<const Builtin> arithmetic_names() {
-  // The first entry of a name counts, so kNames overrides the IR's own `round` and `pow`.
+  // The first entry of a name counts, so kArithmeticNames overrides the IR's own `round` and `pow`.
   static const std::vector<Builtin> kAll = [] {
-    std::vector<Builtin> all(std::begin(kNames), std::end(kNames));
+    std::vector<Builtin> all(std::begin(kArithmeticNames), std::end(kArithmeticNames));
     for (const auto& [name, arity] : ir::kMathFunctions)
       all.push_back({name, arity == 1 ? "x dtype?" : "x y dtype?", same_name});
     for (const std::string_view name : kApproximations) all.push_back({name, "x dtype?", same_name});

@@ -131,7 +131,7 @@ Value store_element(Call& c) {
       .on_element(target.starts, expr_of(c.py, c["src"], target.buffer->type), false);
 }
 
-constexpr Builtin kNames[] = {
+constexpr Builtin kAtomicNames[] = {
     {"atomic_add", "dst value memory_order? return_prev? use_tma? annotations?", update},
     {"atomic_max", "dst value memory_order? return_prev? annotations?", update},
     {"atomic_min", "dst value memory_order? return_prev? annotations?", update},
@@ -154,6 +154,6 @@ void refuse_atomics_in(Interpreter& py, const Expr& condition, Value arm) {
   }
 }
 
-std::span<const Builtin> atomic_names() { return kNames; }
+std::span<const Builtin> atomic_names() { return kAtomicNames; }
 
 }  // namespace tw::language

@@ -261,7 +261,7 @@ Value annotate(Call& c) {
   return {};
 }
 
-constexpr Builtin kNames[] = {
+constexpr Builtin kFunctionNames[] = {
     {"prim_func", "func? private? check_well_formed?", prim_func},
     {"macro", "func", [](Call& c) -> Value { return c.py.make<Macro>(decorated_function(c)); }},
     {"annotate_pass_configs", "configs", annotate<merge_pass_configs>},
@@ -399,7 +399,7 @@ void merge_pass_configs(Interpreter& py, python::Arguments& configs, Value more)
   }
 }
 
-std::span<const Builtin> function_names() { return kNames; }
+std::span<const Builtin> function_names() { return kFunctionNames; }
 
 std::optional<Value> find_decorator(Interpreter& py, std::string_view name) {
   const Builtin* builtin = python::find_builtin(kDecorators, name);

@@ -112,7 +112,7 @@ python::Flow trace_attribute(Tracer& tracer, const Attribute& attribute, const N
   return flow;
 }
 
-constexpr Builtin kNames[] = {
+constexpr Builtin kLaunchNames[] = {
     {"sync_grid", "", grid_barrier},
     {"sync_global", "", grid_barrier},
     {"Kernel", "*blocks threads? prelude? is_cpu? cluster_dims?", kernel},
@@ -178,6 +178,6 @@ ir::Stmt gather_launches(const ir::Stmt& body) {
   return ir::seq(launches);
 }
 
-std::span<const Builtin> launch_names() { return kNames; }
+std::span<const Builtin> launch_names() { return kLaunchNames; }
 
 }  // namespace tw::language

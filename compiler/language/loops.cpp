@@ -18,7 +18,7 @@ using Block = Builder::Block;
 using ir::LoopMode;
 
 constexpr int64_t kMaxExpandedTrips = 4096;
-constexpr size_t kMaxAxes = 16;
+constexpr size_t kMaxLoopAxes = 16;
 
 void trace_body(Tracer& tracer, const Node& statement, const std::vector<ir::Expr>& indices) {
   bind_indices(tracer.py, statement[0], indices);
@@ -204,8 +204,8 @@ int64_t bounded(Call& c, int64_t value, std::string_view parameter, int64_t leas
 }
 
 const std::vector<Value>& nest_extents(Call& c, const std::vector<Value>& extents) {
-  if (extents.empty() || extents.size() > kMaxAxes) {
-    c.py.fail(fmt::format("{} takes 1 to {} extents, not {}", c.callee.name, kMaxAxes, extents.size()));
+  if (extents.empty() || extents.size() > kMaxLoopAxes) {
+    c.py.fail(fmt::format("{} takes 1 to {} extents, not {}", c.callee.name, kMaxLoopAxes, extents.size()));
   }
   return extents;
 }
@@ -298,7 +298,7 @@ Value persistent(Call& c) {
   return loop;
 }
 
-constexpr Builtin kNames[] = {
+constexpr Builtin kLoopNames[] = {
     {"serial", "start stop? step? annotations?", serial},
     {"Serial", "start stop? step? annotations?", serial},
     {"unroll", "start stop? step? * explicit? unroll_factor? annotations?", unroll},
@@ -362,6 +362,6 @@ void bind_indices(Interpreter& py, const Node& target, const std::vector<ir::Exp
             [&](const Node& name, Value value) { py.define(name.text, value); });
 }
 
-std::span<const Builtin> loop_names() { return kNames; }
+std::span<const Builtin> loop_names() { return kLoopNames; }
 
 }  // namespace tw::language

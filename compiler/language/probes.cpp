@@ -99,7 +99,7 @@ Value print(Call& c) {
   return {};
 }
 
-constexpr Builtin kNames[] = {
+constexpr Builtin kProbeNames[] = {
     {"device_assert", "condition msg? no_stack_info?", device_assert},
     {"print", "obj? msg? warp_group_id? warp_id?", print},
 };
@@ -112,6 +112,6 @@ void emit_assert(Interpreter& py, const ir::Expr& condition, const std::string& 
   builder_of(py).emit(guarded(unary(ir::Op::Not, condition), trap));
 }
 
-std::span<const Builtin> probe_names() { return kNames; }
+std::span<const Builtin> probe_names() { return kProbeNames; }
 
 }  // namespace tw::language

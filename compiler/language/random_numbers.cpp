@@ -15,7 +15,7 @@ constexpr ir::Type kWord{ir::Type::Code::UInt, 32};
 constexpr ir::Type kWide{ir::Type::Code::UInt, 64};
 enum Part : uint8_t { kSeed, kSequence, kPosition, kParts };
 
-LaunchState& launch_of(Call& c) {
+LaunchState& launch_with_streams(Call& c) {
   KernelState& kernel = tracer_of(c.py).current_kernel(c.callee.name);
   if (!kernel.launch || kernel.open_bindings > 0 || builder_of(c.py).is_inside(Builder::Block::Parallel)) {
     c.py.fail(c.callee.name + " is supported only in 'with T.Kernel(...)', outside T.Parallel and T.thread_binding",
@@ -26,7 +26,7 @@ LaunchState& launch_of(Call& c) {
 }
 
 Value start(Call& c) {
-  LaunchState& launch = launch_of(c);
+  LaunchState& launch = launch_with_streams(c);
   if (c.has("generator") && c.text("generator") != "curandStatePhilox4_32_10_t")
     c.py.fail(c.role("generator") + " must be 'curandStatePhilox4_32_10_t'");
   const Expr thread = cast(ir::kInt64, launch.block_vars[0]) * launch.threads[0] + launch.thread_vars[0];
@@ -43,7 +43,7 @@ Value start(Call& c) {
 
 /// Salmon et al., "Parallel random numbers: as easy as 1, 2, 3". The counter is the position over 4, and the sequence.
 Expr next_word(Call& c) {
-  const ir::Buffer stream = launch_of(c).random_stream;
+  const ir::Buffer stream = launch_with_streams(c).random_stream;
   Builder& builder = builder_of(c.py);
   if (!stream || !builder.is_live(stream))
     c.py.fail(c.callee.name + " needs a T.rng_init before it, in this block or one around it");
@@ -88,7 +88,7 @@ Value next_float(Call& c) {
   return scalar(c.py, result, builder_of(c.py).current_block());
 }
 
-constexpr Builtin kNames[] = {
+constexpr Builtin kRandomNames[] = {
     {"rng_init", "seed seq? off? generator?", start},
     {"rng_rand", "", [](Call& c) { return scalar(c.py, next_word(c), builder_of(c.py).current_block()); }},
     {"rng_rand_float", "bit? dist?", next_float},
@@ -96,6 +96,6 @@ constexpr Builtin kNames[] = {
 
 }  // namespace
 
-std::span<const Builtin> random_number_names() { return kNames; }
+std::span<const Builtin> random_number_names() { return kRandomNames; }
 
 }  // namespace tw::language

@@ -235,7 +235,7 @@ Value finalize_reducer(Call& c) {
 constexpr std::string_view kPlain = "buffer out dim? clear? batch? annotations?";
 constexpr std::string_view kOrdered = "buffer out dim? clear? batch? nan_propagate? annotations?";
 
-constexpr Builtin kNames[] = {
+constexpr Builtin kReductionNames[] = {
     {"reduce", "buffer out reduce_type dim clear batch? nan_propagate? annotations?", reduce},
     {"reduce_sum", kPlain, reduce},
     {"reduce_max", kOrdered, reduce},
@@ -257,6 +257,6 @@ constexpr Builtin kNames[] = {
 
 }  // namespace
 
-std::span<const Builtin> reduction_names() { return kNames; }
+std::span<const Builtin> reduction_names() { return kReductionNames; }
 
 }  // namespace tw::language

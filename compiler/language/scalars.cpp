@@ -55,7 +55,7 @@ std::optional<Op> on_bools(Op op) {
   return std::nullopt;
 }
 
-Value unary(Interpreter& py, Operator op, Value operand) {
+Value scalar_unary(Interpreter& py, Operator op, Value operand) {
   const ir::Expr value = expr_of(py, operand);
   const Span span = py.here();
   if (op == Operator::Not || (op == Operator::Invert && value->type.is_bool())) {
@@ -82,7 +82,7 @@ std::optional<Value> DeviceScalar::attribute(Interpreter& py, const std::string&
 }
 
 std::optional<Value> DeviceScalar::operate(Interpreter& py, Operator op, Value left, Value right) {
-  if (op >= Operator::Neg) return unary(py, op, left);
+  if (op >= Operator::Neg) return scalar_unary(py, op, left);
   if (!is_number(left) || !is_number(right)) return std::nullopt;
   if (op == Operator::Pow) py.fail("'**' on a device value is not supported", "use T.pow");
   if (op == Operator::Div && !common_type(expr_of(py, left)->type, expr_of(py, right)->type).is_float()) {

@@ -136,7 +136,7 @@ Value allocate_variable(Call& c) {
   return c.py.make<Variable>(storage->buffer, indices, storage);
 }
 
-constexpr Builtin kNames[] = {
+constexpr Builtin kStorageNames[] = {
     {"Tensor", "shape dtype? data? scope?", tensor},
     {"Buffer", "shape dtype? data? scope? * strides?", tensor},
     {"StridedTensor", "shape strides dtype? scope?", tensor},
@@ -226,6 +226,6 @@ std::vector<std::string> size_names(std::string_view text) {
   return names;
 }
 
-std::span<const Builtin> storage_names() { return kNames; }
+std::span<const Builtin> storage_names() { return kStorageNames; }
 
 }  // namespace tw::language

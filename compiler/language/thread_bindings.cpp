@@ -187,7 +187,7 @@ Value barrier(Call& c) {
   return may_be_by_thread ? operation(c.py, ir::Marked{std::string(kBarrierMark)}) : Value();
 }
 
-constexpr Builtin kNames[] = {
+constexpr Builtin kBindingNames[] = {
     {"thread_binding", "start stop? thread? * annotations?", thread_binding},
     {"sync_threads", "barrier_id? arrive_count?", barrier},
     {"sync_warp", "mask?", barrier},
@@ -208,6 +208,6 @@ python::Flow trace_block(Tracer& tracer, std::span<const Node* const> statements
   return python::Flow::Next;
 }
 
-std::span<const Builtin> thread_binding_names() { return kNames; }
+std::span<const Builtin> thread_binding_names() { return kBindingNames; }
 
 }  // namespace tw::language

@@ -212,7 +212,7 @@ Value address(Call& c) {
   return scalar(c.py, load(place.buffer, place.starts, c.py.here()));
 }
 
-constexpr Builtin kNames[] = {
+constexpr Builtin kTileNames[] = {
     {"async_copy", "src dst * coalesced_width? loop_layout? annotations?", copy},
     {"transpose", "src dst annotations?", transpose},
     {"im2col", "img col nhw_step c_step kernel stride dilation pad eviction_policy? annotations?", im2col},
@@ -229,7 +229,7 @@ constexpr Builtin kNames[] = {
 
 }  // namespace
 
-std::span<const Builtin> tile_operation_names() { return kNames; }
+std::span<const Builtin> tile_operation_names() { return kTileNames; }
 
 Value warp_policies(Interpreter& py) {
   python::Record::Fields fields;

@@ -208,7 +208,7 @@ Value reduce_across_threads(Call& c) {
   return operation(c.py, ir::Store{result.buffer, result.starts, expr_of(c.py, total, result.buffer->type)});
 }
 
-constexpr Builtin kNames[] = {
+constexpr Builtin kWarpNames[] = {
     {"get_thread_binding", "dim?", along_one<thread_index>},
     {"get_thread_extent", "dim?", along_one<thread_extent>},
     {"get_block_binding", "dim?", along_one<block_index>},
@@ -246,6 +246,6 @@ constexpr Builtin kNames[] = {
 
 }  // namespace
 
-std::span<const Builtin> warp_names() { return kNames; }
+std::span<const Builtin> warp_names() { return kWarpNames; }
 
 }  // namespace tw::language

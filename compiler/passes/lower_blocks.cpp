@@ -7,7 +7,7 @@
 namespace tw::passes {
 namespace {
 
-ir::Stmt lower(const ir::Stmt& stmt) {
+ir::Stmt lower_block(const ir::Stmt& stmt) {
   const auto* realize = stmt.as<tile::BlockRealize>();
   if (realize == nullptr) return stmt;
   const tile::Block& block = realize->block;
@@ -24,7 +24,7 @@ ir::Stmt lower(const ir::Stmt& stmt) {
 }  // namespace
 
 ir::Launch lower_blocks(ir::Launch launch, const Context& /*context*/) {
-  launch.body = rewrite_stmts(launch.body, lower);
+  launch.body = rewrite_stmts(launch.body, lower_block);
   return launch;
 }
 

@@ -123,7 +123,7 @@ Value member(Call& c) {
   return c.py.make<Member>(kKind, c["function"]);
 }
 
-constexpr Builtin kFunctions[] = {
+constexpr Builtin kClassFunctions[] = {
     {"classmethod", "function", member<Member::ClassMethod>},
     {"dataclasses.dataclass", "cls? * frozen? slots? order? unsafe_hash?", dataclass},
     {"dataclasses.field", "* default? default_factory? metadata?", field},
@@ -196,6 +196,6 @@ std::optional<CallArguments> fields_of(Interpreter& py, Value value) {
   return fields;
 }
 
-const Builtin* find_class_function(std::string_view path) { return find_builtin(kFunctions, path); }
+const Builtin* find_class_function(std::string_view path) { return find_builtin(kClassFunctions, path); }
 
 }  // namespace tw::python

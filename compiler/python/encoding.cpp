@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <cctype>
 #include <optional>
+#include "compiler/python/text_search.h"
 
 namespace tw::python {
 namespace {
-
-constexpr auto kNowhere = std::string_view::npos;
 
 /// The name after `coding:` or `coding=` in a comment on the first two lines, in lower case and with hyphens.
 std::string declared_encoding(const SourceFile& file) {

@@ -12,12 +12,11 @@
 #include "compiler/python/containers.h"
 #include "compiler/python/format_specification.h"
 #include "compiler/python/interpreter.h"
+#include "compiler/python/text_search.h"
 #include "compiler/python/unicode.h"
 
 namespace tw::python {
 namespace {
-
-constexpr auto kNowhere = std::string_view::npos;
 
 /// What an instance's own `__repr__` or `__str__` returns; null if it has none.
 const std::string* own_text(Interpreter& py, Value value, const std::string& method) {

@@ -7,14 +7,11 @@
 
 #include "compiler/python/format.h"
 #include "compiler/python/interpreter.h"
+#include "compiler/python/text_search.h"
 #include "compiler/python/unicode.h"
 
 namespace tw::python {
 namespace {
-
-constexpr auto kNowhere = std::string_view::npos;
-
-bool is_one_of(char c, std::string_view set) { return set.find(c) != kNowhere; }
 
 template <class Number, class... Style>
 std::string digits_of(size_t most, Number number, Style... style) {

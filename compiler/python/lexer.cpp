@@ -6,13 +6,12 @@
 #include <array>
 
 #include "compiler/python/limits.h"
+#include "compiler/python/text_search.h"
 #include "compiler/python/unicode.h"
 #include "compiler/source/error.h"
 
 namespace tw::python {
 namespace {
-
-using Kind = Token::Kind;
 
 constexpr auto kKeywords = std::to_array<std::string_view>(
     {"False", "None",     "True",  "and",    "as",   "assert", "async",  "await",    "break",
@@ -27,7 +26,6 @@ constexpr std::string_view kShortOperators = "+-*/%@&|^~<>()[]{},:;.=";
 constexpr std::string_view kOpeners = "([{";
 constexpr std::string_view kClosers = ")]}";
 
-bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
@@ -58,10 +56,10 @@ class Lexer {
     while (start_line()) {
       for (skip_blanks(); !at_end() && !at_line_break(); skip_blanks()) read_token();
       if (!brackets_.empty()) fail(brackets_.back(), fmt::format("'{}' is never closed", brackets_.back().text));
-      add(Kind::Newline, here());
+      add(Token::Kind::Newline, here());
     }
-    for (; indents_.size() > 1; indents_.pop_back()) add(Kind::Dedent, here());
-    add(Kind::End, here());
+    for (; indents_.size() > 1; indents_.pop_back()) add(Token::Kind::Dedent, here());
+    add(Token::Kind::End, here());
     return std::move(tokens_);
   }
 
@@ -83,7 +81,9 @@ class Lexer {
   char peek(size_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0'; }
   bool at(std::string_view text) const { return text_.substr(at_).starts_with(text); }
   bool at_line_break() const { return peek() == '\n' || peek() == '\r'; }
-  Token here() const { return {Kind::End, text_.substr(at_, 0), line_, static_cast<int>(at_ - line_start_) + 1}; }
+  Token here() const {
+    return {Token::Kind::End, text_.substr(at_, 0), line_, static_cast<int>(at_ - line_start_) + 1};
+  }
 
   [[noreturn]] void fail(const Token& place, std::string cause, std::string hint = {}) const {
     throw Error(make_span(file_, place.line, place.column), std::move(cause), std::move(hint));
@@ -101,7 +101,7 @@ class Lexer {
   }
 
   /// Adds the token that runs from `start` to here.
-  void add(Kind kind, Token start) {
+  void add(Token::Kind kind, Token start) {
     if (tokens_.size() >= kMaxTokens) fail(start, fmt::format("the file is past the limit of {} tokens", kMaxTokens));
     start.kind = kind;
     start.text = {start.text.data(), text_.data() + at_};
@@ -156,14 +156,14 @@ class Lexer {
 
   void change_indent(Indent indent) {
     const bool deeper = indent.wide > indents_.back().wide;
-    for (; indent.wide < indents_.back().wide; indents_.pop_back()) add(Kind::Dedent, here());
+    for (; indent.wide < indents_.back().wide; indents_.pop_back()) add(Token::Kind::Dedent, here());
     if (!deeper && indent.wide != indents_.back().wide) fail(here(), "this indentation matches no outer block");
     if (deeper ? indent.narrow <= indents_.back().narrow : indent.narrow != indents_.back().narrow) {
       fail(here(), "the indentation mixes tabs and spaces inconsistently");
     }
     if (!deeper) return;
     indents_.push_back(indent);
-    add(Kind::Indent, here());
+    add(Token::Kind::Indent, here());
   }
 
   void read_token() {
@@ -184,7 +184,7 @@ class Lexer {
     }
     if (word.empty()) return read_operator();
     if (word.size() > kMaxNameBytes) fail(start, fmt::format("the name is past the limit of {} bytes", kMaxNameBytes));
-    add(std::ranges::binary_search(kKeywords, word) ? Kind::Keyword : Kind::Name, start);
+    add(std::ranges::binary_search(kKeywords, word) ? Token::Kind::Keyword : Token::Kind::Name, start);
   }
 
   void read_digits(std::string_view digits) {
@@ -219,7 +219,7 @@ class Lexer {
     if ((peek() & 0x80) == 0 && is_name_character(peek()) && std::ranges::none_of(kKeywords, follows)) {
       fail(start, "invalid number");
     }
-    add(Kind::Number, start);
+    add(Token::Kind::Number, start);
   }
 
   void read_operator() {
@@ -232,7 +232,7 @@ class Lexer {
                               static_cast<uint32_t>(code)));
     }
     at_ += found == kLongOperators.end() ? 1 : found->size();
-    add(Kind::Operator, start);
+    add(Token::Kind::Operator, start);
     if (is_one_of(first, kOpeners)) {
       if (brackets_.size() >= kMaxNesting) {
         fail(start, fmt::format("brackets are nested past the limit of {}", kMaxNesting));
@@ -251,11 +251,11 @@ class Lexer {
   void read_string(const Token& start, std::string_view prefix) {
     const std::string_view quote = text_.substr(at_, at("'''") || at(R"(""")") ? 3 : 1);
     at_ += quote.size();
-    add(Kind::StringStart, start);
+    add(Token::Kind::StringStart, start);
     read_text({start, quote, is_one_of('r', prefix), is_one_of('f', prefix)}, false);
     const Token end = here();
     at_ += quote.size();
-    add(Kind::StringEnd, end);
+    add(Token::Kind::StringEnd, end);
   }
 
   /// Reads to the closing quote, or in a format specification to the closing brace.
@@ -274,11 +274,11 @@ class Lexer {
         advance();
       } else if (!in_specification && peek(1) == peek()) {
         ++at_;
-        add(Kind::StringText, start);
+        add(Token::Kind::StringText, start);
         ++at_;
         start = here();
       } else if (peek() == '{') {
-        add(Kind::StringText, start);
+        add(Token::Kind::StringText, start);
         read_field(string);
         start = here();
       } else if (in_specification) {
@@ -287,7 +287,7 @@ class Lexer {
         fail(here(), "a single '}' is not allowed in an f-string");
       }
     }
-    add(Kind::StringText, start);
+    add(Token::Kind::StringText, start);
   }
 
   void read_field(const Quoting& string) {
@@ -303,7 +303,7 @@ class Lexer {
       }
       const Token start = here();
       ++at_;
-      add(Kind::Operator, start);
+      add(Token::Kind::Operator, start);
       if (next == '!') continue;
       read_text(string, true);
       if (peek() != '}') fail(here(), "expected '}' in the f-string");

@@ -10,13 +10,13 @@
 #include "compiler/python/format.h"
 #include "compiler/python/interpreter.h"
 #include "compiler/python/operators.h"
+#include "compiler/python/text_search.h"
 #include "compiler/python/unicode.h"
 
 namespace tw::python {
 namespace {
 
 constexpr const char* kSpaces = " \t\n\r\f\v";
-constexpr auto kNowhere = std::string::npos;
 
 const std::string& text(Call& c) { return c.py.to_text(c.callee.self, "self"); }
 Sequence& list(Call& c) { return *c.callee.self.as<Sequence>(); }

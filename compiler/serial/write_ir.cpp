@@ -13,13 +13,15 @@
 namespace tw::serial {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 using python::Literal;
 
 /// That of every source file.
 constexpr size_t kMaxBytes = size_t{16} << 20;
 
-std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string text_of(const OrderedJson& json) {
+  return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
+}
 
 /// Puts each node in the table once, after all that it refers to.
 class Writer {
@@ -29,20 +31,20 @@ class Writer {
   const std::vector<std::string>& lines() const { return lines_; }
 
   template <HasSchema Record>
-  Json json(const Record& record) {
-    Json object = {{"node", kSchema<Record>.name}};
+  OrderedJson json(const Record& record) {
+    OrderedJson object = {{"node", kSchema<Record>.name}};
     for_each_field<Record>([&](const auto& field) { object[std::string(field.key)] = json(record.*field.member); });
     if constexpr (std::is_same_v<Record, tile::Region>) object["type"] = json(record.type());
     if constexpr (std::is_same_v<Record, SourceFile>) object["path"] = from_folder(record.path);
     return object;
   }
 
-  Json json(const Literal& literal) {
+  OrderedJson json(const Literal& literal) {
     return std::visit([this](const auto& value) { return this->json(value); }, literal.value);
   }
 
-  Json json(const Literal::Dict& dict) {
-    Json object = Json::object();
+  OrderedJson json(const Literal::Dict& dict) {
+    OrderedJson object = OrderedJson::object();
     for (const auto& [key, value] : dict) object[key] = json(value);
     return object;
   }
@@ -53,38 +55,40 @@ class Writer {
     return absolute(path).lexically_normal().lexically_proximate(absolute(folder_).lexically_normal());
   }
 
-  static Json json(Literal::None /*none*/) { return nullptr; }
-  static Json json(const std::string& text) { return text; }
-  static Json json(ir::Type type) { return to_string(type); }
-  static Json json(std::integral auto number) { return number; }
-  static Json json(double number) { return std::isfinite(number) ? Json(number) : Json(fmt::to_string(number)); }
+  static OrderedJson json(Literal::None /*none*/) { return nullptr; }
+  static OrderedJson json(const std::string& text) { return text; }
+  static OrderedJson json(ir::Type type) { return to_string(type); }
+  static OrderedJson json(std::integral auto number) { return number; }
+  static OrderedJson json(double number) {
+    return std::isfinite(number) ? OrderedJson(number) : OrderedJson(fmt::to_string(number));
+  }
 
   template <class Enum>
   requires std::is_enum_v<Enum>
-  static Json json(Enum value) { return kNames<Enum>.at(static_cast<size_t>(value)); }
+  static OrderedJson json(Enum value) { return kNames<Enum>.at(static_cast<size_t>(value)); }
 
   template <class Item>
-  Json json(const std::vector<Item>& items) {
-    Json array = Json::array();
+  OrderedJson json(const std::vector<Item>& items) {
+    OrderedJson array = OrderedJson::array();
     for (const Item& item : items) array.push_back(json(item));
     return array;
   }
 
   template <class Value>
-  Json json(const std::optional<Value>& value) {
-    return value ? json(*value) : Json();
+  OrderedJson json(const std::optional<Value>& value) {
+    return value ? json(*value) : OrderedJson();
   }
 
   /// A file, span or buffer. Only a buffer is known by its identity.
   template <HasSchema Record>
-  Json json(const std::shared_ptr<const Record>& node) {
+  OrderedJson json(const std::shared_ptr<const Record>& node) {
     return reference(node.get(), !std::is_same_v<Record, ir::BufferNode>, [&] { return json(*node); });
   }
 
-  Json json(const ir::Expr& expr) {
+  OrderedJson json(const ir::Expr& expr) {
     return reference(expr.get(), expr && (expr->op == ir::Op::Int || expr->op == ir::Op::Float), [&] {
       const ir::Op op = expr->op;
-      Json object = {{"node", json(op)}, {"type", json(expr->type)}};
+      OrderedJson object = {{"node", json(op)}, {"type", json(expr->type)}};
       if (op == ir::Op::Int) object["value"] = expr->int_value;
       if (op == ir::Op::Float) object["value"] = json(expr->float_value);
       if (op == ir::Op::Extract) object["lane"] = expr->int_value;
@@ -96,12 +100,12 @@ class Writer {
     });
   }
 
-  Json json(const ir::Stmt& stmt) {
-    Json id;
+  OrderedJson json(const ir::Stmt& stmt) {
+    OrderedJson id;
     const auto write = [&]<class Node>(const Node& /*kind*/) {
       const Node* node = stmt.as<Node>();
       id = reference(node, false, [&] {
-        Json object = json(*node);
+        OrderedJson object = json(*node);
         object["span"] = json(stmt.span());
         return object;
       });
@@ -112,7 +116,7 @@ class Writer {
   }
 
   /// The id of a node, or null. With `by_value`, nodes that are written alike share an entry.
-  Json reference(const void* node, bool by_value, const std::function<Json()>& write) {
+  OrderedJson reference(const void* node, bool by_value, const std::function<OrderedJson()>& write) {
     if (node == nullptr) return nullptr;
     if (const auto known = ids_.find(node); known != ids_.end()) return known->second;
     const std::string text = text_of(write());
@@ -134,7 +138,7 @@ std::string write_ir(const IrFile& contents, const std::filesystem::path& folder
   std::vector<std::string> functions;
   functions.reserve(contents.module.functions.size());
   for (const ir::Function& function : contents.module.functions) functions.push_back(text_of(writer.json(function)));
-  const Json configs = writer.json(Literal::Dict(contents.pass_configs.begin(), contents.pass_configs.end()));
+  const OrderedJson configs = writer.json(Literal::Dict(contents.pass_configs.begin(), contents.pass_configs.end()));
   std::string text = fmt::format(
       "{{\"format\":\"{}\",\"version\":{},\n\"pass_configs\":{},\n\"nodes\":[\n{}\n],\n\"functions\":[\n{}\n]}}\n",
       kFormat, kVersion, text_of(configs), fmt::join(writer.lines(), ",\n"), fmt::join(functions, ",\n"));

@@ -3,8 +3,6 @@
 namespace tw::tuner {
 namespace {
 
-constexpr const char* kProduct = "product.py --set M=40 --set N=24 --set K=35";
-
 TEST_CASE_METHOD(Program, "compile and exec take the file that --emit json writes, without its kernel") {
   tune(fmt::format("compile {} --target cpu --emit json -o k.json", kProduct));
   std::map<std::string, std::string> direct;

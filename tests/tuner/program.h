@@ -16,6 +16,8 @@ namespace tw::tuner {
 
 using Json = nlohmann::json;
 
+inline constexpr const char* kProduct = "product.py --set M=40 --set N=24 --set K=35";
+
 struct Finished {
   int status = 0;
   std::string out;

@@ -3,8 +3,6 @@
 namespace tw::tuner {
 namespace {
 
-constexpr const char* kProduct = "product.py --set M=40 --set N=24 --set K=35";
-
 TEST_CASE_METHOD(Program, "tune searches a job, a second run reuses it, and best serves the same winner") {
   folder.write("job.json", R"({"kernel": "product.py", "problems": [{"M": 1, "N": 1, "K": 1}],
     "space": {"tile": [16, 32], "depth": [16], "compiler.unroll": [1, 2]}, "where": ["tile < N"],

@@ -27,7 +27,7 @@ bool holds_ir(const std::string& operand) {
   return std::filesystem::is_regular_file(operand, unreadable) && serial::claims_to_be_ir(*read_source_file(operand));
 }
 
-TuningResult run_plan(const Plan& plan, const runner::Device& device, const TuningOptions& options) {
+TuningResult tune_and_show(const Plan& plan, const runner::Device& device, const TuningOptions& options) {
   const std::string strategy = choose_strategy(plan, options.timed);
   if (plan.derived) say(describe_derived(plan));
   say(fmt::format("{} {}: a space of {}, {}", options.timed ? "tuning" : "checking", describe_problem(plan),
@@ -69,7 +69,7 @@ Reply run_plans(const std::vector<Plan>& plans, const Flags& flags, const runner
   Exit exit = Exit::Done;
   Literal::List results;
   for (const Plan& plan : plans) {
-    const TuningResult result = run_plan(plan, device, shared);
+    const TuningResult result = tune_and_show(plan, device, shared);
     const std::string text = (results.empty() ? "" : "\n") + summary_text(plan, device.info(), result);
     std::FILE* stream = flags.json ? stderr : stdout;
     std::fwrite(text.data(), 1, text.size(), stream);

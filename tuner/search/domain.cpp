@@ -9,7 +9,7 @@ namespace tw::tuner::search {
 namespace {
 
 constexpr int kNotInGrid = std::numeric_limits<int>::max();
-constexpr size_t kMostVerdicts = size_t{1} << 18;
+constexpr size_t kMostKnownVerdicts = size_t{1} << 18;
 constexpr size_t kDrawsPerSample = 4;
 constexpr size_t kMostWalkers = 64;
 constexpr uint32_t kMostNeighbourLevels = 24;
@@ -32,7 +32,7 @@ int Domain::broken_rules(uint64_t index) {
   if (!broken_rules_) return 0;
   if (const auto known = verdicts_.find(index); known != verdicts_.end()) return known->second;
   const int broken = broken_rules_(grid_.config(index));
-  if (verdicts_.size() == kMostVerdicts) verdicts_.clear();
+  if (verdicts_.size() == kMostKnownVerdicts) verdicts_.clear();
   verdicts_.emplace(index, broken);
   return broken;
 }
@@ -111,7 +111,7 @@ std::vector<uint64_t> Domain::neighbours(uint64_t index) {
     const int64_t home = levels[at];
     const auto count = static_cast<int64_t>(grid_.parameters()[at].values.size());
     // Along a long axis, the steps grow with the distance.
-    for (int64_t far = 1; far < count; far += count > kMostNeighbourLevels ? (far + 1) / 2 : 1) {
+    for (int64_t far = 1; far<count; far += count> kMostNeighbourLevels ? (far + 1) / 2 : 1) {
       for (const int64_t level : {home - far, home + far}) {
         if (level < 0 || level >= count) continue;
         levels[at] = level;

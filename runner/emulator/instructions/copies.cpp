@@ -39,14 +39,14 @@ Action copy(Decoder& decoder) {
   };
 }
 
-Action commit(Decoder& /*decoder*/) {
+Action commit_copies(Decoder& /*decoder*/) {
   return [](Warp& warp, Lanes lanes) {
     for (const int lane : Each{lanes}) warp.knowledge.commit_copies(lane);
   };
 }
 
 template <bool for_all>
-Action wait(Decoder& decoder) {
+Action wait_for_copies(Decoder& decoder) {
   return [left = for_all ? 0 : static_cast<uint32_t>(decoder.number(0))](Warp& warp, Lanes lanes) {
     for (const int lane : Each{lanes}) {
       if (for_all) warp.knowledge.commit_copies(lane);
@@ -59,9 +59,9 @@ Action wait(Decoder& decoder) {
 
 const InstructionSet& copies() {
   static const InstructionSet set = {{"cp.async", copy},
-                                     {"cp.async.commit_group", commit},
-                                     {"cp.async.wait_group", wait<false>},
-                                     {"cp.async.wait_all", wait<true>}};
+                                     {"cp.async.commit_group", commit_copies},
+                                     {"cp.async.wait_group", wait_for_copies<false>},
+                                     {"cp.async.wait_all", wait_for_copies<true>}};
   return set;
 }
 

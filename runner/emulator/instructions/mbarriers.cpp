@@ -74,7 +74,7 @@ Action arrive_after_own_copies(Decoder& decoder) {
 }
 
 /// A warp may be slow, so even a test waits, until nothing else can happen.
-Action wait(Decoder& decoder) {
+Action wait_for_phase(Decoder& decoder) {
   const Target target(decoder, 1);
   return [=, by_parity = decoder.take("parity"), to = decoder.destination(0), awaited = decoder.source(2)](
              Warp& warp, Lanes lanes) {
@@ -115,8 +115,8 @@ const InstructionSet& mbarriers() {
                                      {"mbarrier.expect_tx", expect_bytes},
                                      {"mbarrier.arrive", arrive_at},
                                      {"cp.async.mbarrier.arrive", arrive_after_own_copies},
-                                     {"mbarrier.try_wait", wait},
-                                     {"mbarrier.test_wait", wait}};
+                                     {"mbarrier.try_wait", wait_for_phase},
+                                     {"mbarrier.test_wait", wait_for_phase}};
   return set;
 }
 

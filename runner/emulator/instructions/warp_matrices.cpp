@@ -11,7 +11,7 @@ void require_whole(const Warp& warp, Lanes lanes) {
   if (lanes != kAllLanes) warp.fail(Fault::Kind::Undefined, "this needs all 32 lanes of a warp");
 }
 
-Action multiply(Decoder& decoder) {
+Action multiply_in_warp(Decoder& decoder) {
   decoder.require(decoder.take("row") && decoder.take("col"));
   decoder.gather_warp();
   const auto [columns, depth] = take_shape(decoder, Product::kRows);
@@ -74,7 +74,7 @@ Action move_matrices(Decoder& decoder) {
 }  // namespace
 
 const InstructionSet& warp_matrices() {
-  static const InstructionSet set = {{"mma.sync.aligned", multiply},
+  static const InstructionSet set = {{"mma.sync.aligned", multiply_in_warp},
                                      {"ldmatrix.sync.aligned", move_matrices<false>},
                                      {"stmatrix.sync.aligned", move_matrices<true>}};
   return set;

@@ -10,7 +10,7 @@
 namespace tw::emulator {
 namespace {
 
-constexpr uint32_t kChunkBytes = 16;
+constexpr uint32_t kCoreRowBytes = 16;
 constexpr int kDepthBytes = 32;
 
 /// PTX ISA, "Matrix Descriptor Format" and "Strides". `x` is a row of A or a column of B.
@@ -20,7 +20,7 @@ class SharedMatrix {
       : start_(field(descriptor, 0)),
         leading_(field(descriptor, 16)),
         stride_(field(descriptor, 32)),
-        width_(descriptor >> 62 == 0 ? kChunkBytes : 256 >> (descriptor >> 62)),
+        width_(descriptor >> 62 == 0 ? kCoreRowBytes : 256 >> (descriptor >> 62)),
         type_(type),
         is_transposed_(is_transposed) {}
 
@@ -28,14 +28,14 @@ class SharedMatrix {
   template <class Put>
   void read(Warp& warp, int first, int count, const Access& access, const Put& put) const {
     const InputReader reader(type_);
-    const int packed = static_cast<int>(kChunkBytes) / type_.bytes();
+    const int packed = static_cast<int>(kCoreRowBytes) / type_.bytes();
     const int x_step = is_transposed_ ? packed : 1, k_step = is_transposed_ ? 1 : packed;
     for (int x = 0; x < count; x += x_step) {
       for (int k = 0; k < kDepthBytes / type_.bytes(); k += k_step) {
         const Place place = chunk(warp, first + x, k);
         note_read(warp, kAllLanes, place, access);
         std::array<uint64_t, 2> words{};
-        std::memcpy(words.data(), place.data, kChunkBytes);
+        std::memcpy(words.data(), place.data, kCoreRowBytes);
         for (int j = 0; j < packed / 2; ++j) {
           for (const int n : {j, j + packed / 2}) {
             put(is_transposed_ ? x + n : x, is_transposed_ ? k : k + n, reader(words[n == j ? 0 : 1], j));
@@ -47,7 +47,7 @@ class SharedMatrix {
 
   /// Each phase is a core matrix: 8 chunks, side by side across the axis along which a chunk lies.
   void count_banks(Warp& warp, int first, int count) const {
-    const int packed = static_cast<int>(kChunkBytes) / type_.bytes();
+    const int packed = static_cast<int>(kCoreRowBytes) / type_.bytes();
     BankCounter banks(warp);
     int chunks = 0;
     for (int x = first; x < first + count; x += 8) {
@@ -61,17 +61,17 @@ class SharedMatrix {
  private:
   Place chunk(Warp& warp, int x, int k) const {
     const uint32_t address = swizzled(start_ + offset(x, k), width_);
-    return locate(warp, 0, Space::Shared, in_block(address, warp.block.rank), kChunkBytes, kChunkBytes);
+    return locate(warp, 0, Space::Shared, in_block(address, warp.block.rank), kCoreRowBytes, kCoreRowBytes);
   }
 
   static uint32_t field(uint64_t descriptor, int at) { return static_cast<uint32_t>(descriptor >> at & 0x3FFF) << 4; }
 
   /// Of the chunk that starts with that element.
   uint32_t offset(uint32_t x, uint32_t k) const {
-    const bool is_swizzled = width_ > kChunkBytes;
+    const bool is_swizzled = width_ > kCoreRowBytes;
     if (!is_transposed_) {
       const uint32_t byte = k * type_.bytes();
-      return x / 8 * stride_ + x % 8 * width_ + (is_swizzled ? byte : byte / kChunkBytes * leading_);
+      return x / 8 * stride_ + x % 8 * width_ + (is_swizzled ? byte : byte / kCoreRowBytes * leading_);
     }
     const uint32_t byte = x * type_.bytes();
     return byte / width_ * (is_swizzled ? leading_ : stride_) + byte % width_ +
@@ -98,7 +98,7 @@ uint64_t descriptor_in(Warp& warp, Reg reg) {
   return descriptor;
 }
 
-Action multiply(Decoder& decoder) {
+Action multiply_in_warpgroup(Decoder& decoder) {
   decoder.gather_warp();
   decoder.instruction.use = Instruction::Use::Wgmma;
   decoder.program.has_wgmma = true;
@@ -135,17 +135,17 @@ Action multiply(Decoder& decoder) {
   };
 }
 
-Action fence(Decoder& decoder) {
+Action fence_wgmmas(Decoder& decoder) {
   decoder.gather_warp();
   return [](Warp& warp, Lanes) { warp.wgmma_registers.fence(); };
 }
 
-Action commit(Decoder& decoder) {
+Action commit_wgmmas(Decoder& decoder) {
   decoder.gather_warp();
   return [](Warp& warp, Lanes) { ++warp.wgmmas.committed; };
 }
 
-Action wait(Decoder& decoder) {
+Action wait_for_wgmmas(Decoder& decoder) {
   decoder.gather_warp();
   return [left = static_cast<uint32_t>(decoder.number(0))](Warp& warp, Lanes lanes) {
     warp.await(warp.wgmmas, left, lanes);
@@ -156,10 +156,10 @@ Action wait(Decoder& decoder) {
 }  // namespace
 
 const InstructionSet& warpgroup_matrices() {
-  static const InstructionSet set = {{"wgmma.mma_async.sync.aligned", multiply},
-                                     {"wgmma.fence.sync.aligned", fence},
-                                     {"wgmma.commit_group.sync.aligned", commit},
-                                     {"wgmma.wait_group.sync.aligned", wait}};
+  static const InstructionSet set = {{"wgmma.mma_async.sync.aligned", multiply_in_warpgroup},
+                                     {"wgmma.fence.sync.aligned", fence_wgmmas},
+                                     {"wgmma.commit_group.sync.aligned", commit_wgmmas},
+                                     {"wgmma.wait_group.sync.aligned", wait_for_wgmmas}};
   return set;
 }
 

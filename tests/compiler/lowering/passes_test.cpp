@@ -10,23 +10,23 @@
 namespace tw::test {
 namespace {
 
-const std::string kGemm = "search-spaces/gemm.py";
+const std::string kGemmFile = "search-spaces/gemm.py";
 
 /// The IR's text after the first run of each pass.
-struct Recorder : passes::Instrument {
+struct PassRecorder : passes::Instrument {
   void after_pass(std::string_view name, const ir::Module& module) override { after.emplace(name, to_text(module)); }
   std::map<std::string, std::string> after;
 };
 
 std::string ir_after(const std::string& pass, const std::string& kernel, std::string_view arguments,
                      const Target& target) {
-  Recorder recorder;
+  PassRecorder recorder;
   compile_verified(kernel, arguments, {.target = target, .instruments = {&recorder}});
   return recorder.after.at(pass);
 }
 
 std::string source_of(std::string_view arguments, const Target& target) {
-  return compile_verified(kGemm, arguments, {target}).source;
+  return compile_verified(kGemmFile, arguments, {target}).source;
 }
 
 int count_of(const std::string& text, std::string_view part) {
@@ -45,7 +45,7 @@ std::string reason_for_pruning(std::string_view arguments, const Target& target)
 }
 
 TEST_CASE("a pipeline on the GPU fills a ring ahead of its gemm") {
-  CHECK_THAT(ir_after("pipeline_loops", kGemm, "M=128 N=128 K=320", cuda_target(80)), HasText(R"(
+  CHECK_THAT(ir_after("pipeline_loops", kGemmFile, "M=128 N=128 K=320", cuda_target(80)), HasText(R"(
     marked async:
       for k in unrolled(2):
         if k < 10:
@@ -65,17 +65,17 @@ TEST_CASE("a pipeline on the GPU fills a ring ahead of its gemm") {
 }
 
 TEST_CASE("a pipeline on the CPU prefetches as far ahead as it is deep") {
-  CHECK_THAT(ir_after("prefetch_pipelines", kGemm, "M=128 N=128 K=320", cpu_target(32)),
+  CHECK_THAT(ir_after("prefetch_pipelines", kGemmFile, "M=128 N=128 K=320", cpu_target(32)),
              HasText("prefetch(A[0 :+ 128, (k + 2) * 32 :+ 32]) if k + 2 < 10"));
   CHECK_THAT(source_of("M=128 N=128 K=320 num_stages=1", cpu_target(32)), !HasText("tw_prefetch(&A"));
 }
 
 TEST_CASE("a gemm becomes blocks that are matched to the target's intrinsics") {
   const std::string arguments = "M=128 N=128 K=64";
-  CHECK_THAT(ir_after("tensorize_gemms", kGemm, arguments, cpu_target(64)),
+  CHECK_THAT(ir_after("tensorize_gemms", kGemmFile, arguments, cpu_target(64)),
              HasText("block fma_6x4_float32x16(") && HasText("block fma_2x4_float32x16("));
-  CHECK_THAT(ir_after("tensorize_gemms", kGemm, arguments, cpu_target(32)), HasText("block fma_6x2_float32x8("));
-  CHECK_THAT(ir_after("tensorize_gemms", kGemm, arguments, cuda_target(80)),
+  CHECK_THAT(ir_after("tensorize_gemms", kGemmFile, arguments, cpu_target(32)), HasText("block fma_6x2_float32x8("));
+  CHECK_THAT(ir_after("tensorize_gemms", kGemmFile, arguments, cuda_target(80)),
              HasText("block mma_m16n8k16.f32.f16.f16.f32(") && HasText("block ldmatrix_x4_a_float16(") &&
                  HasText("block ldmatrix_x4_trans_b_float16("));
 }
@@ -96,7 +96,7 @@ TEST_CASE("an intrinsic that a user registers is chosen, and computes the produc
   registry.add(outer);
   CHECK_THROWS_WITH(registry.add(outer), HasText("already a tensor intrinsic named outer_product"));
 
-  const CompiledKernel kernel = compile_verified(kGemm, "M=50 N=70 K=40 block_M=32 block_N=64",
+  const CompiledKernel kernel = compile_verified(kGemmFile, "M=50 N=70 K=40 block_M=32 block_N=64",
                                                  {.target = host_cpu_target(), .intrinsics = &registry});
   CHECK_THAT(kernel.source, HasText("user_row"));
   KernelRun expected(kernel);
@@ -131,7 +131,7 @@ TEST_CASE("each chip prunes by its own limits") {
 
 TEST_CASE("tiles whose lives do not overlap share memory") {
   // Three stages of 128 x 32 and 32 x 128 float16; the 128 x 128 output tile reuses them.
-  CHECK(compile_verified(kGemm, "M=4096 N=4096 K=4096", {cuda_target(80)}).entries[0].memory_bytes ==
+  CHECK(compile_verified(kGemmFile, "M=4096 N=4096 K=4096", {cuda_target(80)}).entries[0].memory_bytes ==
         3 * 2 * 128 * 32 * 2);
 }
 
