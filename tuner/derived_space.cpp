@@ -137,7 +137,7 @@ std::optional<DerivedSpace> derive_space(const language::Kernel& kernel, const T
     if (taken == 1 && !needs_value) continue;
     space.start[axis.name] = axis.values[0];
     axis.values.resize(taken);
-    std::ranges::sort(axis.values, {}, number_of);
+    std::ranges::sort(axis.values, {}, integer_of);
     space.axes.push_back(std::move(axis));
   }
   space.rules = rules_for(space.axes, *tunables, prober);
