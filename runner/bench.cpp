@@ -24,11 +24,16 @@ double default_timeout(const Device& device, const Problem& problem) {
 /// A config may change the kernel's own tensors, and then has neither inputs nor an answer here.
 std::optional<std::string> find_other_tensor(const Program& program, const Problem& problem,
                                              const std::set<std::string>& scratch) {
-  if (program.params.size() != problem.params.size()) {
+  const auto needed = [&](const std::vector<tensors::Parameter>& params) {
+    size_t count = params.size();
+    while (count > 0 && scratch.contains(params[count - 1].spec.name)) --count;
+    return count;
+  };
+  if (needed(program.params) != needed(problem.params)) {
     return fmt::format("this config has {} tensors, and the answer's has {}", program.params.size(),
                        problem.params.size());
   }
-  for (size_t index = 0; index < program.params.size(); ++index) {
+  for (size_t index = 0; index < needed(program.params); ++index) {
     const auto& [spec, role] = program.params[index];
     const auto& [known, known_role] = problem.params[index];
     if (scratch.contains(known.name)) continue;
@@ -65,7 +70,7 @@ void Bench::use_tensors(const std::vector<tensors::Parameter>& params) {
   own_tensors_ = nullptr;
   if (params != problem_.params) own_tensors_ = std::make_unique<SharedTensors>(params);
   for (size_t param = 0; own_tensors_ && param < params.size(); ++param) {
-    if (params[param].spec == problem_.params[param].spec) {
+    if (param < problem_.params.size() && params[param].spec == problem_.params[param].spec) {
       tensors::copy_contents(problem_.initial[param], own_tensors_->view(param));
     } else {
       fill_scratch(own_tensors_->view(param), params[param].role, problem_.options);
@@ -76,14 +81,17 @@ void Bench::use_tensors(const std::vector<tensors::Parameter>& params) {
 
 Outcome Bench::run(const Program& program, const std::set<std::string>& scratch) {
   std::map<size_t, tensors::TensorView> answer;
-  for (const check::AnswerTensor& output : problem_.answer.outputs) answer[output.param] = output.values.view();
-  std::vector<tensors::Parameter> params = problem_.params;
+  for (const check::AnswerTensor& output : problem_.answer.outputs) {
+    if (!scratch.contains(output.values.spec().name)) answer[output.param] = output.values.view();
+  }
+  std::vector<tensors::Parameter> params = program.params;
   std::vector<size_t> written_scratch;
   for (size_t param = 0; param < params.size(); ++param) {
-    if (!scratch.contains(params[param].spec.name)) continue;
-    params[param] = program.params[param];
-    answer.erase(param);
-    if (params[param].role != tensors::Role::Input) written_scratch.push_back(param);
+    if (!scratch.contains(params[param].spec.name)) {
+      params[param] = problem_.params[param];
+    } else if (params[param].role != tensors::Role::Input) {
+      written_scratch.push_back(param);
+    }
   }
   try {
     use_tensors(params);

@@ -23,7 +23,8 @@ class Bench {
   ~Bench();
 
   /// Runs the program once and compares every output with the answer, but for the tensors named in `scratch`. It may
-  /// have those in shapes of its own, which takes a copy of the inputs and another worker.
+  /// have those in shapes of its own, and more or fewer of them at the end, which takes a copy of the inputs and
+  /// another worker.
   Outcome check(const Program& program, const std::set<std::string>& scratch = {});
 
   /// Checks the program and, if it is right, times it. A clear loser to `best_us` gets only a few samples.

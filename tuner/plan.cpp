@@ -177,6 +177,7 @@ Reference make_reference(const Plan& plan, const Arguments& config, const langua
     if (param.role != tensors::Role::Input && has_answer) reference.compared.insert(name);
   }
   for (const ir::Buffer& scratch : function.scratch) {
+    reference.allocated.insert(scratch->name);
     if (data.expected.empty()) reference.compared.erase(scratch->name);
   }
   for (const ir::Buffer& param : tensors::index_params(function)) {

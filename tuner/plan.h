@@ -21,6 +21,7 @@ struct Reference {
   std::set<std::string> read_first;     ///< The tensors whose first contents it uses.
   std::set<std::string> compared;       ///< The outputs that candidates must match.
   std::vector<ir::Buffer> undescribed;  ///< Its tensors of indices, offsets or lengths that the job leaves random.
+  std::set<std::string> allocated;      ///< Its tensors from T.alloc_global, which stand last.
 };
 
 /// One problem of a job, ready to tune.

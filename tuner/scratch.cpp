@@ -31,16 +31,32 @@ bool is_same_but_for_shape(const Parameter& a, const Parameter& b) {
   return a.spec.name == b.spec.name && a.spec.type == b.spec.type;
 }
 
+/// Less those at the end that have one of the names.
+std::vector<Parameter> without(std::vector<Parameter> params, const std::set<std::string>& names) {
+  while (!params.empty() && names.contains(params.back().spec.name)) params.pop_back();
+  return params;
+}
+
 }  // namespace
 
 std::set<std::string> own_scratch(const ir::Function& function, const Reference& reference) {
-  const std::vector<Parameter> params = tensors::parameters_of(function);
-  if (params == reference.params || !std::ranges::equal(params, reference.params, is_same_but_for_shape)) return {};
-  const std::vector<ir::Buffer> read_first = tensors::params_read_first(function);
+  std::vector<Parameter> params = tensors::parameters_of(function);
+  std::vector<Parameter> known_params = reference.params;
+  if (params == known_params) return {};
   std::set<std::string> scratch;
+  if (!std::ranges::equal(params, known_params, is_same_but_for_shape)) {
+    // What a kernel allocates for itself may come and go, as where a split of 1 needs no partial sums.
+    scratch = reference.allocated;
+    for (const ir::Buffer& buffer : function.scratch) scratch.insert(buffer->name);
+    std::erase_if(scratch, [&](const std::string& name) { return reference.compared.contains(name); });
+    params = without(params, scratch);
+    known_params = without(known_params, scratch);
+    if (!std::ranges::equal(params, known_params, is_same_but_for_shape)) return {};
+  }
+  const std::vector<ir::Buffer> read_first = tensors::params_read_first(function);
   for (size_t n = 0; n < params.size(); ++n) {
     const Parameter& own = params[n];
-    const Parameter& known = reference.params[n];
+    const Parameter& known = known_params[n];
     if (std::ranges::count(read_first, function.params[n]) > 0) continue;
     const bool is_idle_input = own.role == Role::Input && known.role == Role::Input;
     if (reference.read_first.contains(own.spec.name) && !is_idle_input) continue;
@@ -55,7 +71,7 @@ std::set<std::string> match_tensors(const ir::Function& function, const Referenc
   const auto matches = [&](const Parameter& own, const Parameter& known) {
     return own.spec == known.spec || scratch.contains(own.spec.name);
   };
-  if (!std::ranges::equal(params, reference.params, matches)) {
+  if (!std::ranges::equal(without(params, scratch), without(reference.params, scratch), matches)) {
     throw Error(
         function.span,
         fmt::format("this config's tensors ({}) are not those of the reference answer ({})", signature(params),

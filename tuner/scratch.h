@@ -8,7 +8,8 @@
 // Scratch tensors: those that a config may have in a shape of its own, since nothing depends on their first contents.
 namespace tw::tuner {
 
-/// The scratch tensors that `function` shapes otherwise than the reference does, or writes where that does not.
+/// The scratch tensors that `function` shapes otherwise than the reference does, or writes where that does not. Where
+/// the two allocate other tensors for themselves, all of those.
 std::set<std::string> own_scratch(const ir::Function& function, const Reference& reference);
 
 /// `own_scratch`, after checking that the other tensors are the reference's and that an output is left to compare.

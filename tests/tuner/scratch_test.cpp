@@ -41,6 +41,33 @@ TEST_CASE_METHOD(Program, "Scratch may be a declared result, or untouched by the
   CHECK(tune("check" + kSplit + "--space splits=1,2,6 --device reference").result()["counts"]["ok"] == 3);
 }
 
+TEST_CASE_METHOD(Program, "A config may allocate more or fewer tensors than the reference, and is still judged") {
+  const int usual = GENERATE(1, 2);
+  folder.write("halves.py", fmt::format(R"(import tilelang.language as T
+def halves(splits={}):
+    @T.prim_func
+    def main(X: T.Tensor((12, 32), "float32"), Y: T.Tensor((32,), "float32")):
+        source, rows = X, 12
+        if splits > 1:
+            source, rows = T.alloc_global((splits, 32), "float32"), splits
+            with T.Kernel(splits) as s:
+                for j in T.Parallel(32):
+                    source[s, j] = 0
+                    for i in T.serial(12 // splits):
+                        source[s, j] += X[s * (12 // splits) + i, j]
+        with T.Kernel(1):
+            for j in T.Parallel(32):
+                Y[j] = 0
+                for i in T.serial(rows):
+                    Y[j] += source[i, j]
+    return main
+)",
+                                        usual));
+  const Json result = tune("check halves.py --space splits=1,2,3,5 --device cpu --json", 1).result();
+  CHECK(result["counts"]["ok"] == 3);
+  CHECK(result["counts"]["wrong"] == 1);
+}
+
 TEST_CASE_METHOD(Program, "An untouched tensor may have any shape, unlike an input or the last output") {
   const std::string check = "check ragged.py:segment_sums --device reference --json ";
   const Json idle =
