@@ -12,7 +12,7 @@
 namespace tw::tuner {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr size_t kMaxDepth = 32;
 
@@ -88,7 +88,7 @@ std::string syntax_hint(const std::string& cause) {
   return closed_early ? "JSON allows no comma after the last item" : "";
 }
 
-class TreeBuilder final : public Json::json_sax_t {
+class TreeBuilder final : public OrderedJson::json_sax_t {
  public:
   explicit TreeBuilder(const std::shared_ptr<const SourceFile>& file) : cursor_(file) {}
 
@@ -119,7 +119,7 @@ class TreeBuilder final : public Json::json_sax_t {
     return true;
   }
 
-  bool parse_error(size_t bytes_read, const std::string& /*token*/, const Json::exception& error) override {
+  bool parse_error(size_t bytes_read, const std::string& /*token*/, const OrderedJson::exception& error) override {
     const std::string cause = syntax_cause(error.what());
     const size_t last_read = std::max<size_t>(bytes_read, 1) - 1;
     throw Error(cursor_.move_to(std::min(cursor_.token_start(), last_read)), "bad JSON: " + cause, syntax_hint(cause));
@@ -168,15 +168,15 @@ class TreeBuilder final : public Json::json_sax_t {
 };
 
 struct ToJson {
-  Json operator()(Literal::None /*none*/) const { return nullptr; }
-  Json operator()(const auto& scalar) const { return scalar; }
-  Json operator()(const Literal::List& list) const {
-    Json array = Json::array();
+  OrderedJson operator()(Literal::None /*none*/) const { return nullptr; }
+  OrderedJson operator()(const auto& scalar) const { return scalar; }
+  OrderedJson operator()(const Literal::List& list) const {
+    OrderedJson array = OrderedJson::array();
     for (const Literal& item : list) array.push_back(std::visit(*this, item.value));
     return array;
   }
-  Json operator()(const Literal::Dict& dict) const {
-    Json object = Json::object();
+  OrderedJson operator()(const Literal::Dict& dict) const {
+    OrderedJson object = OrderedJson::object();
     for (const auto& [key, item] : dict) object[key] = std::visit(*this, item.value);
     return object;
   }
@@ -191,7 +191,8 @@ JsonNode parse_json(const std::shared_ptr<const SourceFile>& file) {
     throw Error(Cursor(file).move_to(zero), "bad JSON: a zero byte", "save the file as UTF-8 text");
   }
   TreeBuilder builder(file);
-  Json::sax_parse(file->text, &builder, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
+  OrderedJson::sax_parse(file->text, &builder, OrderedJson::input_format_t::json, /*strict=*/true,
+                         /*ignore_comments=*/true);
   return builder.take_root();
 }
 
@@ -210,7 +211,7 @@ Literal to_literal(const JsonNode& node) {
 Literal to_literal(const Arguments& arguments) { return {Literal::Dict(arguments.begin(), arguments.end())}; }
 
 std::string to_json(const Literal& value) {
-  return std::visit(ToJson(), value.value).dump(-1, ' ', false, Json::error_handler_t::replace);
+  return std::visit(ToJson(), value.value).dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
 Arguments arguments_from_json(const std::string& text, const std::string& origin) {
