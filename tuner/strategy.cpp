@@ -113,8 +113,8 @@ std::unique_ptr<Strategy> make(const Space& space, uint64_t seed, const Guidance
 
 using Factory = std::unique_ptr<Strategy> (*)(const Space&, uint64_t, const Guidance&);
 
-constexpr std::array kStrategies = {std::pair{"exhaustive", &make<Lawful<Exhaustive>>}, std::pair{"random", &make<Lawful<Random>>},
-                                    std::pair{"model", &make<ModelGuided>}};
+constexpr std::array kStrategies = {std::pair{"exhaustive", &make<Lawful<Exhaustive>>},
+                                    std::pair{"random", &make<Lawful<Random>>}, std::pair{"model", &make<ModelGuided>}};
 
 Factory find_factory(const std::string& name, const Span& place) {
   std::vector<std::string> names;

@@ -56,7 +56,8 @@ void propose(benchmark::State& state, int priors, bool with_features) {
   if (with_features) {
     guidance.features = [](const Arguments& config) {
       const double first = value_of(config, "p0");
-      return std::vector{first * value_of(config, "p1"), first * value_of(config, "p2"), first / value_of(config, "p3")};
+      return std::vector{first * value_of(config, "p1"), first * value_of(config, "p2"),
+                         first / value_of(config, "p3")};
     };
   }
   const auto strategy = make_strategy("model", space, 0, guidance);

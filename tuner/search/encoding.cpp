@@ -6,6 +6,12 @@
 namespace tw::tuner::search {
 namespace {
 
+// What is believed before any trial. The weights are shared out among the parameters.
+constexpr float kWeight = 3;
+constexpr float kQuirkShare = 0.05F;  // One value of a size may be good or bad for no reason that its neighbours show.
+constexpr float kPowerOfTwoShare = 0.1F;
+constexpr float kPowerOfTwoSlope = 0.3F;  // Hardware comes in powers of two.
+
 bool is_power_of_two(double number) {
   int exponent = 0;
   return number == 0 || std::frexp(number, &exponent) == 0.5;
@@ -26,19 +32,19 @@ double size_among(const std::vector<double>& numbers, double number) {
 
 Encoding::Encoding(const Grid& grid) : grid_(grid) {
   const auto varying = std::ranges::count_if(grid.parameters(), [](const Parameter& p) { return p.values.size() > 1; });
-  const float weight = (3) / static_cast<float>(std::max<ptrdiff_t>(varying, 1));
+  const float weight = kWeight / static_cast<float>(std::max<ptrdiff_t>(varying, 1));
   for (size_t at = 0; at < grid.parameters().size(); ++at) {
     const Parameter& parameter = grid.parameters()[at];
     const std::vector<double>& numbers = parameter.numbers;
     if (parameter.values.size() < 2) continue;
     const bool is_ordered = numbers.size() > 1;
-    const bool is_pair = parameter.values.size() == 2;
-    if (is_ordered) add_view(at, Aspect::Size, {.weight = weight * float(is_pair ? (1) : 1), .slope_variance=(float)(0.3)});
-    if (is_pair && is_ordered) continue;
-    add_view(at, Aspect::Identity, {.is_label = true, .weight = weight * float(is_ordered ? (0.05) : (1))});
+    if (is_ordered) add_view(at, Aspect::Size, {.weight = weight, .slope_variance = 0.3F});
+    if (is_ordered && parameter.values.size() == 2) continue;
+    add_view(at, Aspect::Identity, {.is_label = true, .weight = is_ordered ? weight * kQuirkShare : weight});
     const auto powers = std::ranges::count_if(numbers, is_power_of_two);
-    if (powers > 1 && powers < std::ssize(numbers) && (0.1)>0) {
-      add_view(at, Aspect::PowerOfTwo, {.weight = weight * (float)(0.1), .slope = (float)(0.3), .slope_variance = (float)(0.1)});
+    if (powers > 1 && powers < std::ssize(numbers)) {
+      add_view(at, Aspect::PowerOfTwo,
+               {.weight = weight * kPowerOfTwoShare, .slope = kPowerOfTwoSlope, .slope_variance = 0.1F});
     }
   }
   float norm = 0;
@@ -51,7 +57,7 @@ Encoding::Encoding(const Grid& grid) : grid_(grid) {
   if (norm > 0) {
     for (float& share : shares_) share /= std::sqrt(norm);
   }
-  columns_.push_back({.weight = weight * (float)(1)});
+  columns_.push_back({.weight = weight});
 }
 
 void Encoding::add_view(size_t parameter, Aspect aspect, const Column& column) {

@@ -40,7 +40,8 @@ void Features::append(uint64_t config, Points& points) const {
   constexpr double kDeviations = 3;
   const std::vector<double>& values = values_[known_.at(config)];
   for (size_t at = 0; at < scales_.size(); ++at) {
-    const double scaled = at < values.size() ? (values[at] - scales_[at].mean) / scales_[at].deviation / kDeviations : 0;
+    const double scaled =
+        at < values.size() ? (values[at] - scales_[at].mean) / scales_[at].deviation / kDeviations : 0;
     points.push_back(std::isfinite(scaled) ? static_cast<float>(std::clamp(scaled, -1.5, 1.5)) : 0);
   }
 }

@@ -4,6 +4,7 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 namespace tw::tuner::search {
 namespace {
@@ -25,7 +26,7 @@ struct Hyperparameter {
     constexpr float kFarthest = 3;
     gradient -= (logarithm - centre) / (spread * spread);
     const float direction = gradient > 0 ? 1 : -1;
-    stride = std::clamp(stride * (direction == last_direction ? 1.3F : 0.5F), (float)(0.1), 0.7F);
+    stride = std::clamp(stride * (direction == last_direction ? 1.3F : 0.5F), 0.1F, 0.7F);
     last_direction = direction;
     logarithm = std::clamp(logarithm + direction * stride, centre - kFarthest * spread, centre + kFarthest * spread);
   }
@@ -37,15 +38,16 @@ struct Hyperparameter {
   float last_direction = 0;
 };
 
-constexpr float kLeastNoise = 1e-3F;
+constexpr float kLeastNoise = 1e-3F;  // Keeps single precision enough.
+constexpr float kOffsetVariance = 1;
 
 }  // namespace
 
 struct GaussianProcess::State {
   std::vector<Column> columns;
   std::vector<Hyperparameter> weights;
-  Hyperparameter signal{(float)(1), (float)(1)};
-  Hyperparameter noise{(float)(0.02), (float)(1.5)};
+  Hyperparameter signal{1, 1};
+  Hyperparameter noise{0.02F, 1.5F};
   double baseline = 0;
   double scale = 1;
 
@@ -80,16 +82,13 @@ struct GaussianProcess::State {
         add_distances(squares.col(point), many, column, few(point, column), factors[column]);
       }
     }
-    return squares.sqrt().min(40.F);
+    return squares.sqrt().min(25.F);  // Any farther, and products become slow denormal numbers.
   }
 
-  ArrayXXf matern(const ArrayXXf& r) const {
-    if ((5)==3) return signal.value() * (1 + r) * (-r).exp();
-    if ((5)==1) return signal.value() * (-r).exp();
-    return signal.value() * (1 + r + r.square() * (1.F / 3)) * (-r).exp(); }
+  ArrayXXf matern(const ArrayXXf& r) const { return signal.value() * (1 + r + r.square() * (1.F / 3)) * (-r).exp(); }
 
   MatrixXf with_trends(MatrixXf covariance, const MatrixXf& many, const MatrixXf& few) const {
-    covariance.array() += (float)(1);
+    covariance.array() += kOffsetVariance;
     for (Index column = 0; column < width(); ++column) {
       const float variance = columns[column].slope_variance;
       if (variance > 0) covariance.noalias() += many.col(column) * (variance * few.col(column).transpose());
@@ -102,7 +101,7 @@ struct GaussianProcess::State {
   }
 
   VectorXf variances(const MatrixXf& points) const {
-    VectorXf sums = VectorXf::Constant(points.rows(), signal.value() + (1));
+    VectorXf sums = VectorXf::Constant(points.rows(), signal.value() + kOffsetVariance);
     for (Index column = 0; column < width(); ++column) {
       sums += columns[column].slope_variance * points.col(column).cwiseAbs2();
     }
@@ -153,10 +152,7 @@ struct GaussianProcess::State {
     // The gradient by any hyperparameter is half the sum of `pull` times the covariance's derivative.
     MatrixXf pull = alpha * alpha.transpose();
     pull.noalias() -= whitener.transpose() * whitener;
-    ArrayXXf by_distance;
-    if ((5)==3) by_distance = pull.array() * (-r).exp() * (signal.value() * -2.5F);
-    else if ((5)==1) by_distance = pull.array() * (-r).exp() / r.max(1e-3F) * (signal.value() * -2.5F);
-    else by_distance = pull.array() * (1 + r) * (-r).exp() * (signal.value() * -5 / 6);
+    const ArrayXXf by_distance = pull.array() * (1 + r) * (-r).exp() * (signal.value() * -5 / 6);
     ArrayXf distances(inputs.rows());
     for (Index column = 0; column < width(); ++column) {
       float sum = 0;
@@ -174,7 +170,7 @@ struct GaussianProcess::State {
 
 GaussianProcess::GaussianProcess(const std::vector<Column>& columns) : state_(std::make_unique<State>()) {
   state_->columns = columns;
-  for (const Column& column : columns) state_->weights.emplace_back(column.weight, (1));
+  for (const Column& column : columns) state_->weights.emplace_back(column.weight, 1);
   state_->inputs.resize(0, state_->width());
 }
 
@@ -221,9 +217,10 @@ std::vector<Prediction> GaussianProcess::predict(const Points& points) const {
   const MatrixXf whitened = shared * state.whitener.transpose().triangularView<Eigen::Upper>();
   const VectorXf variances = state.variances(inputs) - whitened.rowwise().squaredNorm();
   std::vector<Prediction> predictions;
+  predictions.reserve(inputs.rows());
   for (Index at = 0; at < inputs.rows(); ++at) {
     predictions.push_back({static_cast<float>(state.baseline + state.scale * means[at]),
-                           static_cast<float>(state.scale * std::sqrt(std::max(variances[at], kLeastNoise) + (0)*state.noise.value()))});
+                           static_cast<float>(state.scale * std::sqrt(std::max(variances[at], kLeastNoise)))});
   }
   return predictions;
 }
@@ -234,6 +231,7 @@ std::vector<float> GaussianProcess::means(const Points& points) const {
   const MatrixXf inputs = state.matrix_of(points);
   const VectorXf scaled = state.trend(inputs) + state.covariance(inputs, state.inputs) * state.alpha;
   std::vector<float> means;
+  means.reserve(scaled.size());
   for (const float mean : scaled) means.push_back(static_cast<float>(state.baseline + state.scale * mean));
   return means;
 }

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cstddef>
 #include <memory>
 #include <vector>
-
 
 namespace tw::tuner::search {
 

@@ -12,7 +12,8 @@ namespace {
 std::string text_of(const Literal* value) { return value != nullptr ? python::repr(*value) : ""; }
 
 uint64_t hash_of(const Levels& levels) {
-  return std::hash<std::string_view>()({reinterpret_cast<const char*>(levels.data()), levels.size() * sizeof(uint32_t)});
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(levels.data()), levels.size() * sizeof(uint32_t)});
 }
 
 }  // namespace

@@ -2,20 +2,55 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <functional>
 #include <utility>
 
 namespace tw::tuner::search {
 namespace {
 
-constexpr size_t kMostRefusals = size_t{1} << 16;
-constexpr size_t kFeaturesAsked = 12;  // For one proposal.
+constexpr uint64_t kOpeningTrials = 8;
+constexpr size_t kOpeningPriors = 3;
+constexpr size_t kOpeningChoices = 32;
 constexpr size_t kMostAvoided = 64;
+
+// The candidates for one proposal.
+constexpr size_t kRandomCandidates = 96;
+constexpr size_t kLeaders = 4;
+constexpr size_t kNearEachLeader = 16;
+constexpr size_t kClimbs = 2;
+constexpr size_t kClimbers = 2;
+constexpr size_t kRunnersUp = 32;
+constexpr size_t kFeaturesAsked = 12;
+constexpr size_t kMostRefusals = size_t{1} << 16;
+
+// What is believed of the priors together, before any trial.
+constexpr Column kPriorColumn = {.weight = 0.1F, .slope = 3, .slope_variance = 6};
+constexpr float kUsualPriorSpeed = 0.75F;
+constexpr double kWarmDoubt = 2;
+
+// The stopping rule.
+constexpr ptrdiff_t kPatience = 40;
+constexpr double kNearBest = 1.01;
+constexpr double kSmallGain = 0.002;
+constexpr double kGainFading = 0.7;
 
 bool costs_a_trial(const Trial& trial) { return trial.outcome.kind != Observation::Kind::Rejected; }
 
 void extend(std::vector<uint64_t>& configs, const std::vector<uint64_t>& more) {
   configs.insert(configs.end(), more.begin(), more.end());
+}
+
+double distance_to_nearest(const Points& point, const Points& others, const std::vector<Column>& columns) {
+  float nearest = others.empty() ? 0 : INFINITY;
+  for (size_t start = 0; start < others.size(); start += point.size()) {
+    float squares = 0;
+    for (size_t at = 0; at < point.size(); ++at) {
+      const float difference = point[at] - others[start + at];
+      squares += columns[at].weight * std::min(1.F, difference * difference);
+    }
+    nearest = std::min(nearest, squares);
+  }
+  return std::sqrt(nearest);
 }
 
 }  // namespace
@@ -27,7 +62,7 @@ Search::Search(const Dimensions& dimensions, uint64_t seed, const Guidance& guid
       experience_(gather_experience(guidance.priors, grid_, encoding_)),
       ask_features_(guidance.features),
       budget_(guidance.budget),
-      speeds_(columns(), encoder(false)),
+      speeds_(columns(), encoder(false), experience_.empty()),
       failures_(columns(), encoder(false)) {}
 
 std::vector<Column> Search::columns() const {
@@ -36,7 +71,9 @@ std::vector<Column> Search::columns() const {
   for (const Experience& earlier : experience_) total += earlier.closeness();
   for (const Experience& earlier : experience_) {
     const auto share = static_cast<float>(earlier.closeness() / total);
-    columns.push_back({.weight = float((1) * share), .slope = float((3) * share), .slope_variance = float((6) * share)});
+    columns.push_back({.weight = kPriorColumn.weight * share,
+                       .slope = kPriorColumn.slope * share,
+                       .slope_variance = kPriorColumn.slope_variance * share});
   }
   return columns;
 }
@@ -49,7 +86,7 @@ Encoder Search::encoder(bool with_features) {
     Points points;
     for (size_t at = 0; at < configs.size(); ++at) {
       encoding_.append(grid_.levels(configs[at]), points);
-      for (const std::vector<float>& earlier : speeds) points.push_back(earlier[at] - (0.75));
+      for (const std::vector<float>& earlier : speeds) points.push_back(earlier[at] - kUsualPriorSpeed);
       if (with_features) features_.append(configs[at], points);
     }
     return points;
@@ -59,7 +96,8 @@ Encoder Search::encoder(bool with_features) {
 void Search::observe(uint64_t config, Observation outcome) {
   if (config >= grid_.size()) return;
   Trial trial{config, outcome};
-  if (trial.has_time() && !(outcome.time > 0 && std::isfinite(outcome.time))) trial.outcome = {Observation::Kind::Failed};
+  if (trial.has_time() && !(outcome.time > 0 && std::isfinite(outcome.time)))
+    trial.outcome = {Observation::Kind::Failed};
   taken_.insert(config);
   std::erase(pending_, config);
   const auto [place, is_first] = trial_of_.emplace(config, trials_.size());
@@ -67,6 +105,9 @@ void Search::observe(uint64_t config, Observation outcome) {
 }
 
 size_t Search::spent() const { return pending_.size() + std::ranges::count_if(trials_, costs_a_trial); }
+
+/// Priors lead straight to good configs, which leaves the model sure of a space that it has hardly seen.
+double Search::doubt() const { return experience_.empty() || spent() < kOpeningTrials ? 1 : kWarmDoubt; }
 
 std::vector<uint64_t> Search::fastest(size_t count) const {
   std::vector<std::pair<double, uint64_t>> timed;
@@ -81,13 +122,13 @@ std::vector<uint64_t> Search::fastest(size_t count) const {
 
 bool Search::converged() const {
   const std::vector<uint64_t> leader = fastest(1);
-  if (leader.empty() || recent_gain_ > (0.002)) return false;
-  const double near_best = trials_[trial_of_.at(leader.front())].outcome.time * (1 + 0.01);
-  const auto first_near =
-      std::ranges::find_if(trials_, [&](const Trial& trial) { return trial.has_time() && trial.outcome.time <= near_best; });
+  if (leader.empty() || recent_gain_ > kSmallGain) return false;
+  const double near_best = trials_[trial_of_.at(leader.front())].outcome.time * kNearBest;
+  const auto first_near = std::ranges::find_if(
+      trials_, [&](const Trial& trial) { return trial.has_time() && trial.outcome.time <= near_best; });
   const auto before = std::count_if(trials_.begin(), first_near, costs_a_trial);
   const auto since = std::count_if(first_near, trials_.end(), costs_a_trial);
-  return since > std::max<ptrdiff_t>((40), before);
+  return since > std::max(kPatience, before);
 }
 
 /// Asks for the features of a config that has none yet, and takes a refusal as a rejection.
@@ -126,32 +167,40 @@ std::optional<uint64_t> Search::propose() {
 }
 
 std::optional<uint64_t> Search::choose() {
-  if (!experience_.empty()) {
-    if (prior_winners_.empty()) {
-      for (const Experience& earlier : experience_) for (const Levels& l : earlier.winners()) if (auto c = domain_.repair(l)) prior_winners_.push_back(*c);
-    }
-    if (spent() < 1 + std::min<size_t>(experience_.size(), (3)) || fastest(1).empty()) {
-      if (auto config = opening_from_priors()) return config;
-    }
+  const bool has_no_time = std::ranges::none_of(trials_, &Trial::has_time);
+  if (!experience_.empty() && (has_no_time || spent() <= std::min(experience_.size(), kOpeningPriors))) {
+    if (const std::optional<uint64_t> config = opening_from_priors()) return config;
   }
-  if (fastest(1).empty() || (experience_.empty() && spent() < std::min<uint64_t>((8), budget_.value_or(UINT64_MAX) / 2))) return opening_spread_out();
-  return most_promising();
+  const uint64_t opening = experience_.empty() ? std::min(kOpeningTrials, budget_.value_or(UINT64_MAX) / 2) : 0;
+  return has_no_time || spent() < opening ? opening_spread_out() : most_promising();
 }
 
+/// First what the priors like best together, and then what each does.
 std::optional<uint64_t> Search::opening_from_priors() {
+  constexpr double kFavour = 10;
+  if (!prior_winners_) {
+    std::vector<uint64_t> legal;
+    for (const Experience& earlier : experience_) {
+      for (const Levels& winner : earlier.winners()) {
+        if (const std::optional<uint64_t> config = domain_.repair(winner)) legal.push_back(*config);
+      }
+    }
+    prior_winners_ = std::move(legal);
+  }
   Ranking ranking;
-  for (const uint64_t config : prior_winners_) ranking.push_back({config});
-  const size_t favoured = spent() % (experience_.size() + 1);
-  for (size_t e = 0; e < experience_.size(); ++e) {
-    const std::vector<float> speeds = experience_[e].speeds(prior_winners_);
-    for (size_t at = 0; at < speeds.size(); ++at) ranking[at].worth += speeds[at] * experience_[e].closeness() * (e + 1 == favoured ? (10) : 1);
+  for (const uint64_t config : *prior_winners_) ranking.push_back({config});
+  const size_t turn = spent() % (experience_.size() + 1);
+  for (size_t prior = 0; prior < experience_.size(); ++prior) {
+    const double say = experience_[prior].closeness() * (prior + 1 == turn ? kFavour : 1);
+    const std::vector<float> speeds = experience_[prior].speeds(*prior_winners_);
+    for (size_t at = 0; at < speeds.size(); ++at) ranking[at].worth += say * speeds[at];
   }
   std::ranges::stable_sort(ranking, std::greater(), &Candidate::worth);
   return first_passing(ranking);
 }
 
+/// Of a few random configs, one that is far from those tried and that the encoding's trends favour.
 std::optional<uint64_t> Search::opening_spread_out() {
-  const std::vector<uint64_t> configs = domain_.sample((32));
   const std::vector<Column>& columns = encoding_.columns();
   Points tried;
   for (const uint64_t config : pending_) encoding_.append(grid_.levels(config), tried);
@@ -159,67 +208,62 @@ std::optional<uint64_t> Search::opening_spread_out() {
     encoding_.append(grid_.levels(trials_[at].config), tried);
   }
   Ranking ranking;
-  for (const uint64_t config : configs) {
+  for (const uint64_t config : domain_.sample(kOpeningChoices)) {
     Points point;
     encoding_.append(grid_.levels(config), point);
-    double nearest = 1e3, trend = 0;
-    for (size_t start = 0; start < tried.size(); start += point.size()) {
-      double distance = 0;
-      for (size_t at = 0; at < point.size(); ++at) distance += columns[at].weight * std::min(1.F, (point[at] - tried[start + at]) * (point[at] - tried[start + at]));
-      nearest = std::min(nearest, distance);
-    }
-    for (size_t at = 0; at < point.size(); ++at) trend += columns[at].slope * point[at];
-    ranking.push_back({config, (1) * std::sqrt(nearest) + (1) * trend});
+    double worth = distance_to_nearest(point, tried, columns);
+    for (size_t at = 0; at < point.size(); ++at) worth += columns[at].slope * point[at];
+    ranking.push_back({config, worth});
   }
   std::ranges::stable_sort(ranking, std::greater(), &Candidate::worth);
   return first_passing(ranking);
 }
 
-void Search::rank(std::vector<uint64_t> configs, Ranking& ranking) {
+/// Adds those of the configs that are neither taken nor ranked.
+void Search::rank(const std::vector<uint64_t>& configs, const SpeedModel& model, Ranking& ranking) const {
   std::unordered_set<uint64_t> ranked;
   for (const Candidate& candidate : ranking) ranked.insert(candidate.config);
-  std::erase_if(configs, [&](uint64_t config) { return !is_new(config) || !ranked.insert(config).second; });
-  const std::vector<double> gains = speeds_.gains(configs);
-  const std::vector<double> chances = failures_.chances(configs);
-  for (size_t at = 0; at < configs.size(); ++at) ranking.push_back({configs[at], gains[at] * chances[at]});
+  std::vector<uint64_t> fresh;
+  for (const uint64_t config : configs) {
+    if (is_new(config) && ranked.insert(config).second) fresh.push_back(config);
+  }
+  const std::vector<double> gains = model.gains(fresh, doubt());
+  const std::vector<double> chances = failures_.chances(fresh);
+  for (size_t at = 0; at < fresh.size(); ++at) ranking.push_back({fresh[at], gains[at] * chances[at]});
   std::ranges::stable_sort(ranking, std::greater(), &Candidate::worth);
+}
+
+Search::Ranking Search::candidates() {
+  std::vector<uint64_t> configs = domain_.sample(kRandomCandidates);
+  extend(configs, runners_up_);
+  if (prior_winners_) extend(configs, *prior_winners_);
+  for (const uint64_t leader : fastest(kLeaders)) {
+    extend(configs, domain_.neighbours(leader));
+    extend(configs, domain_.nearby(leader, kNearEachLeader));
+  }
+  Ranking ranking;
+  rank(configs, speeds_, ranking);
+  std::unordered_set<uint64_t> climbed;
+  for (size_t climb = 0; climb < kClimbs; ++climb) {
+    configs.clear();
+    for (size_t at = 0; at < std::min(kClimbers, ranking.size()); ++at) {
+      if (climbed.insert(ranking[at].config).second) extend(configs, domain_.neighbours(ranking[at].config));
+    }
+    rank(configs, speeds_, ranking);
+  }
+  runners_up_.clear();
+  for (size_t at = 0; at < std::min(kRunnersUp, ranking.size()); ++at) runners_up_.push_back(ranking[at].config);
+  return ranking;
 }
 
 std::optional<uint64_t> Search::most_promising() {
   speeds_.learn(trials_, pending_);
   failures_.learn(trials_);
-  const std::vector<uint64_t> leaders = fastest((4));
-  Ranking ranking;
-  ++turn_;
-  speeds_.boost = (1);
-
-  if ((0) > 0 && turn_ == 0 && spent() >= (15)) {
-    speeds_.boost = (1);
-    for (size_t at = 0; at < leaders.size() && ranking.empty(); ++at) rank(domain_.neighbours(leaders[at]), ranking);
-    if (const auto config = first_passing(ranking)) return config;
-  }
-  std::vector<uint64_t> configs = domain_.sample((96));
-  extend(configs, runners_up_);
-  extend(configs, prior_winners_);
-  for (const uint64_t leader : leaders) {
-    extend(configs, domain_.neighbours(leader));
-    extend(configs, domain_.nearby(leader, 16));
-  }
-  rank(std::move(configs), ranking);
-  std::unordered_set<uint64_t> climbed;
-  for (int round = 0; round < (2); ++round) {
-    std::vector<uint64_t> more;
-    for (size_t at = 0; at < std::min<size_t>(2, ranking.size()); ++at) {
-      if (climbed.insert(ranking[at].config).second) extend(more, domain_.neighbours(ranking[at].config));
-    }
-    rank(std::move(more), ranking);
-  }
-  runners_up_.clear();
-  for (size_t at = 0; at < std::min<size_t>(32, ranking.size()); ++at) runners_up_.push_back(ranking[at].config);
+  Ranking ranking = candidates();
   if (ask_features_) {
     if (Ranking informed = reranked_by_features(ranking); !informed.empty()) ranking = std::move(informed);
   }
-  recent_gain_ = std::max(recent_gain_ * (0.7), ranking.empty() ? 0 : ranking.front().worth);
+  recent_gain_ = std::max(recent_gain_ * kGainFading, ranking.empty() ? 0 : ranking.front().worth);
   return first_passing(ranking);
 }
 
@@ -240,15 +284,11 @@ Search::Ranking Search::reranked_by_features(const Ranking& ranking) {
   if (features_.rescale()) {
     std::vector<Column> all = columns();
     for (const Column& column : features_.columns()) all.push_back(column);
-    speeds_by_features_.emplace(all, encoder(true));
+    speeds_by_features_.emplace(all, encoder(true), experience_.empty());
   }
   speeds_by_features_->learn(trials_, pending_);
-  const std::vector<double> gains = speeds_by_features_->gains(configs);
   Ranking informed;
-  for (size_t at = 0; at < configs.size(); ++at) informed.push_back({configs[at], gains[at]});
-  const std::vector<double> chances = failures_.chances(configs);
-  for (size_t at = 0; at < configs.size(); ++at) informed[at].worth *= chances[at];
-  std::ranges::stable_sort(informed, std::greater(), &Candidate::worth);
+  rank(configs, *speeds_by_features_, informed);
   return informed;
 }
 

@@ -40,6 +40,7 @@ class Search {
   std::optional<uint64_t> first_passing(const Ranking& ranking);
   std::vector<uint64_t> fastest(size_t count) const;
   size_t spent() const;
+  double doubt() const;
 
   std::vector<Column> columns() const;
   Encoder encoder(bool with_features);
@@ -48,7 +49,8 @@ class Search {
   std::optional<uint64_t> opening_from_priors();
   std::optional<uint64_t> opening_spread_out();
   std::optional<uint64_t> most_promising();
-  void rank(std::vector<uint64_t> configs, Ranking& ranking);
+  Ranking candidates();
+  void rank(const std::vector<uint64_t>& configs, const SpeedModel& model, Ranking& ranking) const;
   Ranking reranked_by_features(const Ranking& ranking);
 
   Grid grid_;
@@ -67,10 +69,9 @@ class Search {
   SpeedModel speeds_;
   std::optional<SpeedModel> speeds_by_features_;
   FailureModel failures_;
-  std::vector<uint64_t> prior_winners_;
-  std::vector<uint64_t> runners_up_;  ///< Of the last proposal.
-  double recent_gain_ = 1;  ///< The highest expected gain of the latest proposals, fading.
-  size_t turn_ = 0;
+  std::optional<std::vector<uint64_t>> prior_winners_;  ///< Made legal, when first needed.
+  std::vector<uint64_t> runners_up_;                    ///< Of the last proposal.
+  double recent_gain_ = 1;                              ///< The highest expected gain of the latest proposals, fading.
   bool gave_up_ = false;
 };
 

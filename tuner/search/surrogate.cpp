@@ -11,9 +11,10 @@ namespace {
 
 constexpr size_t kMostSpeeds = 208;
 constexpr size_t kMostVerdicts = 128;
+constexpr double kLeastSpread = 0.05;  // Of speeds, so that a few equal ones do not make the model sure.
+constexpr double kLeastChance = 1e-4;
 
 double normal_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
-double probit(double p){ double lo=-6,hi=6; for(int i=0;i<20;++i){double m=(lo+hi)/2; (normal_below(m)<p?lo:hi)=m;} return lo;}
 
 double expected_improvement(const Prediction& prediction, double to_beat) {
   const double z = (prediction.mean - to_beat) / prediction.deviation;
@@ -39,17 +40,23 @@ double mean_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
+void flatten_slower_half(std::vector<double>& speeds) {
+  if (speeds.size() < 4) return;
+  std::vector<double> sorted = speeds;
+  std::ranges::sort(sorted);
+  const double median = sorted[sorted.size() / 2];
+  for (double& speed : speeds) speed = std::max(speed, median + (speed - median) / 4);
+}
+
 }  // namespace
 
-SpeedModel::SpeedModel(const std::vector<Column>& columns, Encoder encode)
-    : process_(columns), encode_(std::move(encode)) {}
+SpeedModel::SpeedModel(const std::vector<Column>& columns, Encoder encode, bool flattens)
+    : process_(columns), encode_(std::move(encode)), flattens_(flattens) {}
 
 void SpeedModel::learn(const std::vector<Trial>& trials, const std::vector<uint64_t>& pending) {
   std::vector<size_t> timed;
-  std::vector<uint64_t> explored = pending;
   for (size_t at = 0; at < trials.size(); ++at) {
     if (trials[at].has_time()) timed.push_back(at);
-    else if ((0) && trials[at].outcome.kind==Observation::Kind::Failed) explored.push_back(trials[at].config);
   }
   const auto time_of = [&](size_t at) { return trials[at].outcome.time; };
   const double best = time_of(std::ranges::min(timed, {}, time_of));
@@ -59,9 +66,10 @@ void SpeedModel::learn(const std::vector<Trial>& trials, const std::vector<uint6
     if (at >= considered_) studied_.push_back(at);
   }
   considered_ = trials.size();
+  // The length scales are learned ever more rarely; in between, a trial only adds a row to the fit.
   int steps = 0;
   if (timed.size() >= next_refit_ || studied_.empty()) {
-    steps = next_refit_ == 0 ? 6 : (2);
+    steps = next_refit_ == 0 ? 6 : 2;
     next_refit_ = timed.size() + 1 + std::min<size_t>(timed.size() / 20, 24);
     studied_ = timed;
     std::ranges::stable_sort(studied_, {}, time_of);
@@ -70,28 +78,24 @@ void SpeedModel::learn(const std::vector<Trial>& trials, const std::vector<uint6
 
   std::vector<double> speeds(studied_.size());
   std::ranges::transform(studied_, speeds.begin(), [&](size_t at) { return best / time_of(at); });
-  const double lambda=(1);
-  for (double& s: speeds) s = lambda==0 ? 1+std::log(s) : 1+(std::pow(s,lambda)-1)/lambda;
-  if ((0.5)>0 && speeds.size()>3) { auto v=speeds; std::ranges::sort(v); double q=v[size_t(v.size()*(0.5))]; for(double&s:speeds) if(s<q) s=q+(s-q)*(0.25);}
-  if ((0)>0) { auto v=speeds; std::ranges::sort(v); for(double&s:speeds){ double p=(std::ranges::lower_bound(v,s)-v.begin()+0.5)/v.size(); s = (1-(0))*s+(0)*0.2*((0)?-std::log(1-p):probit(p));} }
-  to_beat_ = std::ranges::max(speeds);
+  if (flattens_) flatten_slower_half(speeds);
   const double mean = mean_of(speeds);
-  double squares = (0.05)*(0.05);
+  double squares = kLeastSpread * kLeastSpread;
   for (const double speed : speeds) squares += (speed - mean) * (speed - mean);
   const double scale = std::sqrt(squares / static_cast<double>(speeds.size()));
-  process_.fit(encode_(configs_of(trials, studied_)), speeds, mean - (0)*scale, scale, steps);
-  to_beat_ += (0)*scale;
-  if ((0)) to_beat_ = std::ranges::max(process_.means(encode_(configs_of(trials, studied_))));
-  if (explored.empty()) return;
-  const Points points = encode_(explored);
-  if (!pending.empty()) to_beat_ = std::max<double>(to_beat_, std::ranges::max(process_.means(encode_(pending))));
+  process_.fit(encode_(configs_of(trials, studied_)), speeds, mean, scale, steps);
+  to_beat_ = 1;
+  if (pending.empty()) return;
+  const Points points = encode_(pending);
+  to_beat_ = std::max<double>(to_beat_, std::ranges::max(process_.means(points)));
   process_.assume(points);
 }
 
-std::vector<double> SpeedModel::gains(const std::vector<uint64_t>& configs) const {
+std::vector<double> SpeedModel::gains(const std::vector<uint64_t>& configs, double doubt) const {
   std::vector<double> gains;
+  gains.reserve(configs.size());
   for (Prediction prediction : process_.predict(encode_(configs))) {
-    prediction.deviation *= boost;
+    prediction.deviation *= static_cast<float>(doubt);
     gains.push_back(expected_improvement(prediction, to_beat_));
   }
   return gains;
@@ -124,7 +128,7 @@ std::vector<double> FailureModel::chances(const std::vector<uint64_t>& configs) 
   std::vector<double> chances(configs.size(), 1);
   if (!has_failures_) return chances;
   std::ranges::transform(process_.means(encode_(configs)), chances.begin(),
-                         [](float mean) { return std::max(normal_below((mean - (0.5)) / (0.2)), 1e-4); });
+                         [](float mean) { return std::max(normal_below((mean - 0.5) / 0.2), kLeastChance); });
   return chances;
 }
 

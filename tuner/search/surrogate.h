@@ -21,18 +21,19 @@ using Encoder = std::function<Points(const std::vector<uint64_t>&)>;
 /// Learns the speed of configs, as best time / time, from the trials that have a time.
 class SpeedModel {
  public:
-  SpeedModel(const std::vector<Column>& columns, Encoder encode);
+  /// Flattening the slower half of the speeds spends the fit on the fast ones, but bends a straight trend.
+  SpeedModel(const std::vector<Column>& columns, Encoder encode, bool flattens);
 
   /// Some trial has a time. Those of the last call keep their places.
   void learn(const std::vector<Trial>& trials, const std::vector<uint64_t>& pending);
 
-  /// How much each config is expected to add to the best speed.
-  std::vector<double> gains(const std::vector<uint64_t>& configs) const;
-  double boost = 1;
+  /// How much each config is expected to add to the best speed, were the model `doubt` times as unsure as it is.
+  std::vector<double> gains(const std::vector<uint64_t>& configs, double doubt) const;
 
  private:
   GaussianProcess process_;
   Encoder encode_;
+  bool flattens_;
   std::vector<size_t> studied_;  ///< The trials in the fit: not all, once there are hundreds.
   size_t considered_ = 0;
   size_t next_refit_ = 0;

@@ -112,7 +112,8 @@ TEST_CASE("The regression predicts a smooth function, and the same whether its p
 TEST_CASE("The model comes near the best of 100,000 configs in 60 trials, in batches too") {
   const size_t batch = GENERATE(1, 6);
   // 11 of the configs are this fast.
-  CHECK(mean_over_seeds([&](uint64_t seed) { return search_for(60, cube(5, 10), bowl(5), {}, seed, batch).best; }) < 1.05);
+  CHECK(mean_over_seeds([&](uint64_t seed) { return search_for(60, cube(5, 10), bowl(5), {}, seed, batch).best; }) <
+        1.05);
 }
 
 TEST_CASE("The model sees the parameters of a list, whatever their types and the list's order") {
@@ -191,9 +192,7 @@ TEST_CASE("The hunt for a legal config ends when it is told to, or when the spac
 
 TEST_CASE("The model keeps out of a region that fails, though the times point into it") {
   const Kind kind = GENERATE(Kind::Failed, Kind::Rejected);
-  const Task task = [&](const Arguments& config) {
-    return get(config, "a") > 4 ? Observation{kind} : bowl(8)(config);
-  };
+  const Task task = [&](const Arguments& config) { return get(config, "a") > 4 ? Observation{kind} : bowl(8)(config); };
   const auto run = [&](uint64_t seed) { return search_for(60, cube(4, 10), task, {}, seed); };
   // Random search would meet 36 failures, or 90 rejections.
   CHECK(mean_over_seeds([&](uint64_t seed) { return run(seed).failures; }) < (kind == Kind::Failed ? 25 : 45));

@@ -19,9 +19,9 @@ MeasuredSpace read(const std::string& contents) {
 
 TEST_CASE("A measured space reads the same in each format, however it was saved") {
   const std::string contents = GENERATE(
-      as<std::string>(),
-      "tile,mode,time_ms,status,compile_ms\n16,a,2.5,ok,9\n32,a,,compile_error,\n64,b,1,ok,7\n",
-      "\xEF\xBB\xBFRun 3, Monday\r\n\r\nTile; MODE ;Time (ms);Status\r\n16;\"a\";2,5;OK\r\n;;;\r\n32;a;;Failed\r\n64;b;1;ok",
+      as<std::string>(), "tile,mode,time_ms,status,compile_ms\n16,a,2.5,ok,9\n32,a,,compile_error,\n64,b,1,ok,7\n",
+      "\xEF\xBB\xBFRun 3, Monday\r\n\r\nTile; MODE ;Time "
+      "(ms);Status\r\n16;\"a\";2,5;OK\r\n;;;\r\n32;a;;Failed\r\n64;b;1;ok",
       "\ttile\tmode\ttime\tGFLOP/s\r0\t16.0\ta\t25e-1\t3.5\r1\t32\ta\tRuntimeFailedConfig\r2\t64\tb\t1\t8\r",
       "time_ms,tile,mode\n2.5,16,a\n,32,a\n1,64,b\n2.5,16,a\n",
       R"({"results": [
