@@ -13,6 +13,8 @@ constexpr size_t kMostSpeeds = 208;
 constexpr size_t kMostVerdicts = 128;
 constexpr double kLeastSpread = 0.05;  // Of speeds, so that a few equal ones do not make the model sure.
 constexpr double kLeastChance = 1e-4;
+constexpr double kNoChance = 1e-100;
+constexpr double kSafe = 0.7;
 
 double normal_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
 
@@ -107,6 +109,11 @@ FailureModel::FailureModel(const std::vector<Column>& columns, Encoder encode)
 void FailureModel::learn(const std::vector<Trial>& trials) {
   has_failures_ = !std::ranges::all_of(trials, &Trial::has_time);
   if (!has_failures_) return;
+  // Where configs fail the speed model learns nothing and stays hopeful, which would outweigh any small chance.
+  const Trial& last = trials.back();
+  const Trial& before = trials[trials.size() - std::min<size_t>(trials.size(), 2)];
+  is_wary_ = last.outcome.kind == Observation::Kind::Failed || before.outcome.kind == Observation::Kind::Failed ||
+             (!last.has_time() && !before.has_time());
   for (; considered_ < trials.size(); ++considered_) studied_.push_back(considered_);
   const bool refits = trials.size() >= next_refit_;
   if (refits) {
@@ -127,8 +134,9 @@ void FailureModel::learn(const std::vector<Trial>& trials) {
 std::vector<double> FailureModel::chances(const std::vector<uint64_t>& configs) const {
   std::vector<double> chances(configs.size(), 1);
   if (!has_failures_) return chances;
-  std::ranges::transform(process_.means(encode_(configs)), chances.begin(),
-                         [](float mean) { return std::max(normal_below((mean - 0.5) / 0.2), kLeastChance); });
+  std::ranges::transform(process_.means(encode_(configs)), chances.begin(), [&](float mean) {
+    return is_wary_ && mean < kSafe ? kNoChance : std::max(normal_below((mean - 0.5) / 0.2), kLeastChance);
+  });
   return chances;
 }
 

@@ -47,7 +47,7 @@ class FailureModel {
 
   void learn(const std::vector<Trial>& trials);
 
-  /// How likely each config is to give a time; never 0.
+  /// How likely each config is to give a time; never 0. Just after failures, a doubtful config has next to no chance.
   std::vector<double> chances(const std::vector<uint64_t>& configs) const;
 
  private:
@@ -57,6 +57,7 @@ class FailureModel {
   size_t considered_ = 0;
   size_t next_refit_ = 0;
   bool has_failures_ = false;
+  bool is_wary_ = false;
 };
 
 }  // namespace tw::tuner::search
