@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "compiler/cuda/gemm_plan.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/registers.h"
 #include "compiler/ir/integer.h"
@@ -37,8 +38,12 @@ ir::Launch check_limits(ir::Launch launch, const Context& context) {
   };
   for_each_stmt(launch.body, [&](const ir::Stmt& stmt) {
     if (const auto* gemm = stmt.as<tile::Gemm>()) {
-      check(gemm->c.buffer,
-            registers_for_each_thread(launch.threads, 1, target) * (context.allows_spills ? 2 : 1) - kWorkingRegisters);
+      const int64_t most = registers_for_each_thread(launch.threads, 1, target);
+      // The sums of one wgmma cannot spill.
+      const GemmPlan plan = plan_prepared_gemm(*gemm, launch.threads, context, layouts);
+      const bool may_spill =
+          context.allows_spills && plan.width * gemm->c.type().bytes() / 8 + kWorkingRegisters <= most;
+      check(gemm->c.buffer, most * (may_spill ? 2 : 1) - kWorkingRegisters);
     }
   });
   for_each_stmt(launch.body, [&](const ir::Stmt& stmt) {

@@ -62,8 +62,11 @@ Stmt take_detour(const tile::Gemm& gemm, const Detour& detour, const GemmPlan& p
     // Either operand has its depth down the rows here.
     tile::FragmentLayout layout = operand == 0 ? plan.layout(0).project({1, 0}) : plan.layout(1);
     layout.repeat_in_registers(0, gemm.k() / plan.instruction->extent(2));
-    layouts[to.buffer] = {to.buffer, {}, layout};
-    stmts.emplace_back(tile::Copy{from, to}, span);
+    // The loads can then run beside the gemm of the iteration before, which still reads the operand.
+    const tile::Region loaded = tile_like(from, "_loaded", ir::Scope::Fragment, span);
+    for (const ir::Buffer& fragment : {loaded.buffer, to.buffer}) layouts[fragment] = {fragment, {}, layout};
+    stmts.push_back(ir::seq(
+        {{ir::Allocate{loaded.buffer}, span}, {tile::Copy{from, loaded}, span}, {tile::Copy{loaded, to}, span}}));
   }
   return ir::seq(stmts);
 }

@@ -36,7 +36,8 @@ void divide_work(const std::vector<Stmt>& work, Phases& phases) {
     if (waits) waiting.add(effects);
   }
   // A copy that only feeds the gemm costs no registers once it can write straight into the operand's.
-  while (!phases.beside.empty() && phases.beside.back().as<tile::Copy>()) {
+  while (!phases.beside.empty() && phases.beside.back().as<tile::Copy>() &&
+         phases.beside.back().as<tile::Copy>()->source.buffer->scope == ir::Scope::Fragment) {
     phases.after.insert(phases.after.begin(), phases.beside.back());
     phases.beside.pop_back();
   }
@@ -45,8 +46,10 @@ void divide_work(const std::vector<Stmt>& work, Phases& phases) {
 }  // namespace
 
 std::optional<Phases> find_phases(const std::vector<Stmt>& body, const std::function<bool(const Stmt&)>& is_gemm) {
-  const auto work = std::find_if_not(std::ranges::find_if(body, is_gemm), body.end(), is_gemm);
-  if (work == body.end() || !is_gemm(body.back())) return std::nullopt;
+  if (body.size() < 2 || !is_gemm(body.back())) return std::nullopt;
+  const auto first_gemm = std::ranges::find_if(body, is_gemm);
+  const auto work = first_gemm + 1 == body.end() ? body.begin() : std::find_if_not(first_gemm, body.end(), is_gemm);
+  if (work == body.end()) return std::nullopt;
   Phases phases{.first = {body.begin(), work}, .last = body.back()};
   divide_work({work, body.end() - 1}, phases);
 

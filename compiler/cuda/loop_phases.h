@@ -8,9 +8,10 @@
 
 namespace tw::cuda {
 
-/// A loop's body that multiplies, works on the product and ends by multiplying again, as attention does.
+/// A loop's body that prepares an operand and ends by multiplying by it. It may start from another product, as
+/// attention does.
 struct Phases {
-  std::vector<ir::Stmt> first;   ///< Up to the end of the first run of gemms.
+  std::vector<ir::Stmt> first;   ///< Up to the end of the first run of other gemms, if there is one.
   std::vector<ir::Stmt> beside;  ///< The work that may run while the iteration before is in its last gemm.
   std::vector<ir::Stmt> after;   ///< The work that must wait for that gemm.
   ir::Stmt last;

@@ -15,6 +15,7 @@ const std::vector<passes::Pass>& pass_list() {
       {"prepare_reductions", prepare_reductions},
       {"prepare_gemms", prepare_gemms},
       {"hoist_allocations", passes::hoist_allocations},
+      {"separate_tiles", separate_tiles},
       {"fold_clears", fold_clears},
       {"specialize_pipelines", specialize_pipelines},
       {"pipeline_loops", pipeline_loops},

@@ -40,6 +40,10 @@ ir::Launch prepare_reductions(ir::Launch launch, const Context& context);
 /// fragments are laid out for the tensor cores. A gemm that no instruction fits becomes plain loops.
 ir::Launch prepare_gemms(ir::Launch launch, const Context& context);
 
+/// Gives outermost pipelined loops tiles of their own where they only take turns at one, so that its loads can run
+/// ahead.
+ir::Launch separate_tiles(ir::Launch launch, const Context& context);
+
 /// Leaves the clearing of an accumulator to the gemm that follows if that is a warpgroup's, and else to a Fill.
 ir::Launch fold_clears(ir::Launch launch, const Context& context);
 

@@ -7,7 +7,6 @@
 #include "compiler/cuda/shared_tiles.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/passes/layouts.h"
-#include "compiler/tile/effects.h"
 
 namespace tw::cuda {
 namespace {
@@ -35,25 +34,12 @@ bool works_by_rows(const Stmt& body) {
   return found;
 }
 
-/// The most shared memory that the code can need once its loops have their rings.
-int64_t pipelined_bytes(const Stmt& body) {
-  int64_t bytes = unshared_bytes(body);
-  for_each_stmt(body, [&](const Stmt& stmt) {
-    const auto* loop = stmt.as<tile::Pipelined>();
-    if (loop == nullptr) return;
-    for (const ir::Buffer& buffer : tile::effects_of(loop->body).written) {
-      if (buffer->scope == ir::Scope::Shared) bytes += byte_size(buffer) * std::max(loop->stages - 1, 0);
-    }
-  });
-  return bytes;
-}
-
 class Preparer {
  public:
   Preparer(const ir::Launch& launch, const Context& context)
       : threads_(launch.threads),
         by_rows_(works_by_rows(launch.body)),
-        spare_bytes_(context.target.max_shared_bytes - pipelined_bytes(launch.body)),
+        spare_bytes_(context.target.max_shared_bytes - unshared_bytes(launch.body) - ring_bytes(launch.body)),
         context_(context) {}
 
   Stmt prepare(tile::Gemm gemm, const Span& span) {

@@ -2,8 +2,11 @@
 
 #include <numeric>
 
+#include <algorithm>
 #include "compiler/ir/integer.h"
+#include "compiler/ir/traverse.h"
 #include "compiler/tile/effects.h"
+#include "compiler/tile/operations.h"
 
 namespace tw::cuda {
 namespace {
@@ -31,6 +34,18 @@ int64_t unshared_bytes(const ir::Stmt& stmt) {
   for (const ir::Buffer& buffer : tile::effects_of(stmt).touched()) {
     if (buffer->scope == ir::Scope::Shared) bytes += ir::round_up(byte_size(buffer), kSwizzleRows * kWidestPanelBytes);
   }
+  return bytes;
+}
+
+int64_t ring_bytes(const ir::Stmt& stmt) {
+  int64_t bytes = 0;
+  for_each_stmt(stmt, [&](const ir::Stmt& part) {
+    const auto* loop = part.as<tile::Pipelined>();
+    if (loop == nullptr) return;
+    for (const ir::Buffer& buffer : tile::effects_of(loop->body).written) {
+      if (buffer->scope == ir::Scope::Shared) bytes += byte_size(buffer) * std::max(loop->stages - 1, 0);
+    }
+  });
   return bytes;
 }
 

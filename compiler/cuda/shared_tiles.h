@@ -20,6 +20,9 @@ bool has_hardware_swizzle(const ir::Buffer& buffer);
 /// The most shared memory that `stmt` can need, which is when no two of the buffers that it touches share any.
 int64_t unshared_bytes(const ir::Stmt& stmt);
 
+/// The most that the rings of its pipelined loops can add to that.
+int64_t ring_bytes(const ir::Stmt& stmt);
+
 /// How many blocks of that much shared memory an SM has room for.
 int64_t blocks_that_fit(int64_t bytes, const Target& target);
 

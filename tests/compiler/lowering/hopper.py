@@ -256,3 +256,28 @@ def one_odd_stride(A, B):
         multiply(A, B, x * 64, y * 64, total, 6)
         T.copy(total, C[x * 64, y * 64])
     return C
+
+
+@tilelang.jit
+def two_loops_on_the_same_tiles(A, B):
+    A: T.Tensor((M, K), "float16")
+    B: T.Tensor((K, N), "float16")
+    C = T.empty((M, N), "float16")
+    with T.Kernel(8, 4) as (x, y):
+        a = T.alloc_shared((64, 64), "float16")
+        b = T.alloc_shared((64, 64), "float16")
+        negated = T.alloc_fragment((64, 64), "float16")
+        total = T.alloc_fragment((64, 64), "float32")
+        T.clear(total)
+        for k in T.Pipelined(3, num_stages=2):
+            T.copy(A[x * 64, k * 64], a)
+            T.copy(B[k * 64, y * 64], b)
+            T.gemm(a, b, total)
+        for k in T.Pipelined(3, 6, num_stages=2):
+            T.copy(A[x * 64, k * 64], a)
+            T.copy(B[k * 64, y * 64], b)
+            for i, j in T.Parallel(64, 64):
+                negated[i, j] = -a[i, j]
+            T.gemm(negated, b, total)
+        T.copy(total, C[x * 64, y * 64])
+    return C

@@ -21,7 +21,7 @@ inline std::vector<Case> hopper_programs(const std::string& knobs) {
   std::vector<Case> cases;
   for (const char* name : {"batches_and_heads", "triangular", "gathered_rows", "gated", "attention_without_softmax",
                            "two_loops", "own_tile_loop", "halves_of_tall_tiles", "counted_in_memory", "two_phases",
-                           "two_phases_on_one_tile", "one_odd_stride"}) {
+                           "two_phases_on_one_tile", "one_odd_stride", "two_loops_on_the_same_tiles"}) {
     cases.push_back({std::string("tests/compiler/lowering/hopper.py:") + name, knobs});
   }
   return cases;

@@ -94,6 +94,8 @@ TEST_CASE("wgmma takes every type in every order of its operands") {
       INFO(product.arguments);
       const CompiledKernel kernel = on_small_chip(product);
       CHECK_THAT(features(kernel), HasText("wgmma") && HasText("load"));
+      // Unless both run down their tiles, a gemm runs on beside the next iteration's loads.
+      if (orders != 2) CHECK_THAT(kernel.source, HasText(orders == 1 ? "tw_wgmma_wait<1>" : "tw_keep_order"));
       check_on_emulator(kernel, seed++);
     }
   }
@@ -106,6 +108,10 @@ TEST_CASE("the large gemm and attention neither spill nor have their wgmmas seri
     CHECK_THAT(toolchain::open_toolchain(cuda_target(90))->build(kernel.source).log,
                HasText(" 0 bytes spill stores") && !HasText("Performance Loss") && !HasText("is injected"));
   }
+}
+
+TEST_CASE("the sums of one wgmma are refused rather than spilled") {
+  CHECK_THROWS_AS(shipped("block_M=256 threads=512 num_stages=2 pass_configs={'tw.allow_spills':True}"), Unfit);
 }
 
 TEST_CASE("the launch has a producer's warpgroup, the fewest blocks that need no more turns, and its tensor maps") {
@@ -134,6 +140,7 @@ TEST_CASE("the programs for Hopper get the features that they can have") {
       "wgmma overlap load producer turns multicast persistent",   // two_phases
       "wgmma overlap load producer turns",                        // two_phases_on_one_tile
       "wgmma load producer cp.async multicast persistent store",  // one_odd_stride
+      "wgmma overlap load producer multicast persistent store",   // two_loops_on_the_same_tiles
   };
   const std::vector<Case> cases = hopper_programs("");
   for (size_t index = 0; index < cases.size(); ++index) {
