@@ -30,6 +30,7 @@ constexpr double kWarmDoubt = 2;
 
 // The stopping rule.
 constexpr ptrdiff_t kPatience = 40;
+constexpr uint64_t kMostPatience = 200;
 constexpr double kNearBest = 1.01;
 constexpr double kSmallGain = 0.002;
 constexpr double kGainFading = 0.7;
@@ -128,7 +129,9 @@ bool Search::converged() const {
       trials_, [&](const Trial& trial) { return trial.has_time() && trial.outcome.time <= near_best; });
   const auto before = std::count_if(trials_.begin(), first_near, costs_a_trial);
   const auto since = std::count_if(first_near, trials_.end(), costs_a_trial);
-  return since > std::max(kPatience, before);
+  // Who gives a budget is ready to spend it, and late gains are common.
+  const auto granted = static_cast<std::ptrdiff_t>(std::min(budget_.value_or(0), kMostPatience));
+  return since > std::max({kPatience, before, granted});
 }
 
 /// Asks for the features of a config that has none yet, and takes a refusal as a rejection.
