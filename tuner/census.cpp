@@ -196,8 +196,9 @@ class Counter {
     census_.programs = static_cast<double>(codes.size());
     if (firsts.empty()) return;
     const auto distinct = std::ranges::count_if(firsts, [](std::future<bool>& first) { return first.get(); });
-    census_.programs =
-        std::max(census_.programs, census_.legal * static_cast<double>(distinct) / static_cast<double>(firsts.size()));
+    // Finding none shows only that they are rarer than one in the sample.
+    const double share = std::max(static_cast<double>(distinct), 0.5) / static_cast<double>(firsts.size());
+    census_.programs = std::max(census_.programs, census_.legal * share);
   }
 
   const Plan& plan_;

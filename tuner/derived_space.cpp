@@ -111,7 +111,8 @@ int64_t integer_of(const Literal& value) {
 }  // namespace
 
 std::optional<DerivedSpace> derive_space(const language::Kernel& kernel, const Target& target, const Arguments& fixed,
-                                         const Arguments& suggested, runner::Interruption interruption) {
+                                         const Arguments& suggested, runner::Interruption interruption,
+                                         const std::set<std::string>& kept) {
   const Prober prober{kernel, target, fixed, interruption};
   const std::optional<Tunables> tunables = find_tunables(prober, suggested);
   if (!tunables) return std::nullopt;
@@ -134,7 +135,7 @@ std::optional<DerivedSpace> derive_space(const language::Kernel& kernel, const T
   for (auto& [axis, weight, taken] : offers) {
     const bool needs_value = tunables->start.contains(axis.name) &&
                              (!defaults.contains(axis.name) || defaults.at(axis.name) != axis.values[0]);
-    if (taken == 1 && !needs_value) continue;
+    if (taken == 1 && !needs_value && !kept.contains(axis.name)) continue;
     space.start[axis.name] = axis.values[0];
     axis.values.resize(taken);
     std::ranges::sort(axis.values, {}, integer_of);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "compiler/language/kernel.h"
 #include "runner/device.h"
 #include "tuner/space.h"
@@ -18,8 +19,9 @@ struct DerivedSpace {
 
 /// A space over the tunables and knobs that `fixed` leaves open, and that change the code for this target.
 /// `suggested` gives values for parameters with no default. Nothing if the kernel cannot be read, or if it lacks an
-/// argument that belongs to the problem. Throws Interrupted.
+/// argument that belongs to the problem. A tunable that is `kept` has an axis even of one value. Throws Interrupted.
 std::optional<DerivedSpace> derive_space(const language::Kernel& kernel, const Target& target, const Arguments& fixed,
-                                         const Arguments& suggested = {}, runner::Interruption interruption = {});
+                                         const Arguments& suggested = {}, runner::Interruption interruption = {},
+                                         const std::set<std::string>& kept = {});
 
 }  // namespace tw::tuner

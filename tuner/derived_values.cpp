@@ -53,17 +53,17 @@ class Chooser {
 
   std::vector<Literal> values() const {
     std::vector<std::pair<double, int64_t>> ranked;
-    const double extent = least_extent();
+    const double extent = least_extent(tunable_, tunables_, prober_);
     double fewest = HUGE_VAL;
     for (const auto& [scaled, rank] : candidates()) {
       const int64_t value = scaled / tunable_.scale;
-      const std::optional<Probe> probe = scaled % tunable_.scale == 0 ? with(value) : std::nullopt;
+      const std::optional<Probe> probe =
+          scaled % tunable_.scale == 0 ? probe_with(tunable_, value, tunables_, prober_) : std::nullopt;
       if (!probe) continue;
-      double padding = 1;
+      const double padding = padding_of(tunable_, value, *probe, extent);
       if (tunable_.count) {
         // Where the loop is gone, one tile holds all.
         const std::optional<double> count = tunable_.count->in(probe->workload);
-        if (count && extent > 0) padding = *count * static_cast<double>(value) / extent;
         if (!is_worth_trying(scaled, count, fewest, padding, *probe)) continue;
         // A power of two stays even if the size before it needs as few tiles, since it may align better.
         if (count && is_power_of_two(scaled)) fewest = *count;
@@ -78,25 +78,12 @@ class Chooser {
   }
 
  private:
-  std::optional<Probe> with(int64_t value) const {
-    std::optional<Probe> probe = prober_(merged(tunables_.start, {{tunable_.name, {value}}}));
-    return probe && probe->tensors == tunables_.at_start.tensors ? probe : std::nullopt;
-  }
-
-  /// The least that the extent can be which the tunable divides, from the count of its smallest tiles; else 0.
-  double least_extent() const {
-    for (int64_t value = 1; tunable_.count && value <= std::max<int64_t>(start_, 2); value *= 2) {
-      const std::optional<Probe> probe = with(value);
-      const std::optional<double> count = probe ? tunable_.count->in(probe->workload) : std::nullopt;
-      if (count) return (*count - 1) * static_cast<double>(value) + 1;
-    }
-    return 0;
-  }
-
   bool is_worth_trying(int64_t scaled, std::optional<double> count, double fewest, double padding,
                        const Probe& probe) const {
-    // Under 1, the kernel rounds its count down, and would leave the rest undone.
-    if (count.value_or(1) >= fewest || padding < 1) return false;
+    if (padding < 1) return false;
+    // The fewest rows that wgmma takes, however few the problem has.
+    if (target_.capability == 90 && tunable_.use == Use::GemmTile && scaled == 4 * kGemmGrain) return true;
+    if (count.value_or(1) >= fewest) return false;
     // Neither a warpgroup's rows nor a swizzled row's bytes divide 48.
     if (target_.is_cuda() && !is_power_of_two(scaled) && scaled < 4 * kGemmGrain) return false;
     if (!is_power_of_two(scaled)) return padding <= (is_gemm() ? kMostPadding : 1) && (count || is_gemm());

@@ -136,7 +136,10 @@ std::string job_text(const Job& job, const std::vector<Plan>& plans, const Targe
   const std::string function = job.kernel.substr(std::min(kernel.path().size(), job.kernel.size()));
   Literal::Dict root = {{"version", {int64_t{1}}}, {"kernel", {path_from(folder, kernel.path()) + function}}};
   add_search(root, plans);
-  add_settings(root, job.settings, folder);
+  Settings settings = job.settings;
+  // A space of that size would be tried whole if the user had written it.
+  if (plans.front().derived && strategy_of(plans.front()) == "model") settings.strategy = "model";
+  add_settings(root, settings, folder);
   add_data(root, job, folder);
   const std::string note = plans.front().derived ? fmt::format("// The space was derived for {}.\n", target.name) : "";
   return note + laid_out({root}, 2) + "\n";

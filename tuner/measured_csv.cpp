@@ -92,6 +92,7 @@ std::optional<size_t> column_of(const Row& header, std::initializer_list<std::st
 struct Table {
   Row header;
   size_t time = 0;
+  char separator = 0;
   std::vector<Row> rows;
 };
 
@@ -102,9 +103,9 @@ Table read_table(const File& file) {
     for (int skipped = 0; skipped < kMostTitleRows; ++skipped) {
       const std::optional<Row> header = rows.next();
       if (!header) break;
-      const std::optional<size_t> time = column_of(*header, {"timems", "timeus", "timens", "times", "time"});
+      const std::optional<size_t> time = column_of(*header, {"timems", "timeus", "timens", "time", "times"});
       if (!time || header->cells.size() < 2) continue;
-      Table table{*header, *time};
+      Table table{*header, *time, separator};
       while (std::optional<Row> row = rows.next()) {
         if (row->cells != header->cells) table.rows.push_back(std::move(*row));
       }
@@ -125,7 +126,8 @@ void require_full_rows(const File& file, Table& table) {
   for (Row& row : table.rows) {
     if (row.unclosed) throw Error(make_span(file, row.line, 1), "a quote is not closed");
     while (row.cells.size() > names.size() && row.cells.back().empty()) row.cells.pop_back();
-    if (row.cells.size() > names.size() || row.cells.size() < table.time) {
+    const bool is_cut_short = &row == &table.rows.back() && row.cells.size() <= table.time;
+    if (row.cells.size() > names.size() || row.cells.size() < table.time || is_cut_short) {
       throw Error(make_span(file, row.line, 1),
                   fmt::format("this row has {} cells, and the header {}", row.cells.size(), names.size()));
     }
@@ -178,7 +180,18 @@ bool is_one_of(const std::string& word, std::initializer_list<std::string_view> 
   return std::ranges::count(words, word) > 0;
 }
 
-/// `decimal_comma` says that no time of the file has a point.
+/// Not if a time has a point; nor, where commas also part the cells, if each comma of a time could group thousands.
+bool has_decimal_commas(const Table& table) {
+  const auto has_point = [&](const Row& row) { return row.cells[table.time].find('.') != std::string::npos; };
+  const auto rules_out_thousands = [&](const Row& row) {
+    const std::string& cell = row.cells[table.time];
+    const size_t comma = cell.find(',');
+    return comma != std::string::npos && (cell.size() - comma != 4 || cell.starts_with("0,"));
+  };
+  return std::ranges::none_of(table.rows, has_point) &&
+         (table.separator != ',' || std::ranges::any_of(table.rows, rules_out_thousands));
+}
+
 std::optional<double> time_of(const File& file, const Row& row, size_t column, std::optional<size_t> status_column,
                               bool decimal_comma) {
   std::string cell = row.cells[column];
@@ -215,8 +228,7 @@ std::vector<MeasuredRow> read_measured_csv(const File& file) {
   const std::vector<size_t> parameters = parameter_columns(table);
   if (parameters.empty()) throw Error(make_span(file, table.header.line, 1), "no column holds a parameter");
   const std::optional<size_t> status = column_of(table.header, {"status"});
-  const bool decimal_comma = std::ranges::none_of(
-      table.rows, [&](const Row& row) { return row.cells[table.time].find('.') != std::string::npos; });
+  const bool decimal_comma = has_decimal_commas(table);
 
   std::vector<MeasuredRow> rows;
   for (const Row& row : table.rows) {

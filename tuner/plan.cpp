@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "compiler/ir/inliner.h"
+#include "compiler/language/user_arguments.h"
 #include "compiler/source/error.h"
 #include "runner/tensors/dataflow.h"
 #include "tuner/arguments.h"
@@ -21,7 +22,6 @@ namespace tw::tuner {
 namespace {
 
 // Planning only looks for one config that works, so it gives up far sooner than tuning does.
-constexpr uint64_t kRejectionsInPlanning = 10'000;
 constexpr int kReferenceAttempts = 64;
 constexpr int kSampledConfigs = 512;
 constexpr int kErrorsThatConvince = 128;
@@ -42,8 +42,12 @@ void choose_space(Plan& plan, const Target& target, runner::Interruption interru
   const std::vector<Arguments> own =
       settings.space.empty() ? own_configs(plan.kernel, target, plan.problem) : std::vector<Arguments>();
   if (settings.space.empty() && (own.empty() ? derive != Derive::Never : derive == Derive::Always)) {
-    std::optional<DerivedSpace> derived =
-        derive_space(plan.kernel, target, plan.arguments({}), own.empty() ? Arguments() : own.front(), interruption);
+    std::set<std::string> in_rules;
+    for (const Rule& rule : settings.where) {
+      for (const std::string& name : rule.expression.free_names()) in_rules.insert(name);
+    }
+    std::optional<DerivedSpace> derived = derive_space(plan.kernel, target, plan.arguments({}),
+                                                       own.empty() ? Arguments() : own.front(), interruption, in_rules);
     plan.derived = derived && !derived->axes.empty();
     if (plan.derived) {
       plan.start = std::move(derived->start);
@@ -75,6 +79,15 @@ Arguments without_defaults(Arguments config, const language::Kernel& kernel, con
   return config;
 }
 
+/// The values of a derived space's start that are not the kernel's or the compiler's defaults.
+Arguments own_choices(const Plan& plan, const Target& target) {
+  Arguments chosen = without_defaults(plan.start, plan.kernel, target);
+  for (const auto& [name, value] : plan.kernel.defaults(target)) {
+    if (plan.start.contains(name) && plan.start.at(name) != value) chosen[name] = plan.start.at(name);
+  }
+  return chosen;
+}
+
 std::optional<Reference> try_reference(const Plan& plan, const Target& target, const Arguments& config) {
   try {
     return make_reference(plan, config, trace(plan.kernel, plan.arguments(config), target));
@@ -84,10 +97,14 @@ std::optional<Reference> try_reference(const Plan& plan, const Target& target, c
 }
 
 std::optional<Reference> find_reference(const Plan& plan, const Target& target, runner::Interruption interruption) {
-  const std::optional<Arguments> first =
-      plan.derived ? plan.start : Proposals(plan, "exhaustive", kRejectionsInPlanning).next();
-  if (!first) return std::nullopt;
-  std::optional<Reference> reference = try_reference(plan, target, without_defaults(*first, plan.kernel, target));
+  std::optional<Arguments> first = plan.derived ? std::optional(own_choices(plan, target)) : std::nullopt;
+  // Only the kernel's defaults stand above the rules.
+  if (!first || (!first->empty() && broken_rules(plan, plan.start) > 0)) {
+    first = Proposals(plan, "exhaustive", kRejectionsInPlanning).next();
+    if (!first) return std::nullopt;
+    if (!plan.derived) first = without_defaults(*first, plan.kernel, target);
+  }
+  std::optional<Reference> reference = try_reference(plan, target, *first);
   if (reference) return reference;
   offer_references(plan, target, interruption, [&](const Reference& offered) {
     reference = offered;
@@ -148,7 +165,13 @@ std::vector<Plan> make_plans(const Job& job, const runner::Device& device, runne
     if (plan.reference) require_fit(data, job.data_forms, plan.reference->params);
     plan.data.scratch = find_scratch(plan, target, interruption);
     for (const std::string& name : plan.data.scratch) plan.reference->compared.erase(name);
-    require_some_code(plan, device, interruption);
+    try {
+      require_some_code(plan, device, interruption);
+    } catch (const language::MissingArguments& missing) {
+      if (plan.settings.derive.value_or(Derive::Never) == Derive::Never || missing.names().size() < 2) throw;
+      throw Error(missing.span(), missing.cause(),
+                  missing.hint() + "; tile sizes, stages and threads may be left out, to be searched");
+    }
     plans.push_back(std::move(plan));
   }
   return plans;

@@ -12,6 +12,9 @@
 
 namespace tw::tuner {
 
+/// How many configs in a row the rules may reject while a plan looks for one.
+inline constexpr uint64_t kRejectionsInPlanning = 10'000;
+
 /// The config that a problem's answer is made with.
 struct Reference {
   Arguments config;    ///< It leaves out the names that take the kernel's defaults.

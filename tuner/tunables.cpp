@@ -6,6 +6,7 @@
 #include <exception>
 #include <random>
 
+#include <bit>
 #include "compiler/ir/inliner.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/language/user_arguments.h"
@@ -254,7 +255,67 @@ void improve_guesses(const Prober& prober, const std::vector<std::string>& guess
   }
 }
 
+/// Where the kernel refuses its own defaults for this problem, changes as few of them as it can, and names those.
+std::optional<Probe> replace_defaults(const Prober& prober, std::vector<std::string>& guessed, Arguments& config) {
+  const Arguments given = config;
+  std::vector<std::string> replaced;
+  for (const auto& [name, value] : given) {
+    if (std::holds_alternative<int64_t>(value.value) && std::ranges::count(guessed, name) == 0)
+      replaced.push_back(name);
+  }
+  guessed.insert(guessed.end(), replaced.begin(), replaced.end());
+  std::optional<Probe> probe = guess(prober, guessed, config);
+  for (const std::string& name : replaced) {
+    std::optional<Probe> restored = probe ? prober(merged(config, {{name, given.at(name)}})) : std::nullopt;
+    if (!restored) continue;
+    probe = std::move(restored);
+    config[name] = given.at(name);
+    std::erase(guessed, name);
+  }
+  return probe;
+}
+
+/// The start makes the answer, so it must not leave a rest undone where the kernel rounds a count of tiles down.
+/// A default is not given up for a tile of 1: a loop with one iteration peeled off looks the same.
+void cover_extents(const Prober& prober, const std::vector<std::string>& guessed, Tunables& tunables) {
+  for (const Tunable& tunable : tunables.all) {
+    if (!tunable.count) continue;
+    const double extent = least_extent(tunable, tunables, prober);
+    const int64_t least = std::ranges::count(guessed, tunable.name) > 0 ? 1 : 2;
+    for (int64_t value = std::get<int64_t>(tunables.start.at(tunable.name).value); value >= least;
+         value = static_cast<int64_t>(std::bit_floor<uint64_t>(value - 1))) {
+      std::optional<Probe> probe = probe_with(tunable, value, tunables, prober);
+      if (!probe || padding_of(tunable, value, *probe, extent) < 1) continue;
+      tunables.start[tunable.name] = {value};
+      tunables.at_start = std::move(*probe);
+      break;
+    }
+  }
+}
+
 }  // namespace
+
+std::optional<Probe> probe_with(const Tunable& tunable, int64_t value, const Tunables& tunables, const Prober& prober) {
+  std::optional<Probe> probe = prober(merged(tunables.start, {{tunable.name, {value}}}));
+  return probe && probe->tensors == tunables.at_start.tensors ? probe : std::nullopt;
+}
+
+double least_extent(const Tunable& tunable, const Tunables& tunables, const Prober& prober) {
+  const int64_t start = std::get<int64_t>(tunables.start.at(tunable.name).value);
+  for (int64_t value = 1; tunable.count && value <= std::max<int64_t>(start, 2); value *= 2) {
+    const std::optional<Probe> probe = probe_with(tunable, value, tunables, prober);
+    const std::optional<double> count = probe ? tunable.count->in(probe->workload) : std::nullopt;
+    if (count) return (*count - 1) * static_cast<double>(value) + 1;
+  }
+  return 0;
+}
+
+double padding_of(const Tunable& tunable, int64_t value, const Probe& probe, double extent) {
+  if (!tunable.count || extent <= 0) return 1;
+  if (const auto count = tunable.count->in(probe.workload)) return *count * static_cast<double>(value) / extent;
+  // The loop is gone: there is one tile, or a split takes another form.
+  return tunable.use == Use::Split ? 1 : std::min(static_cast<double>(value) / extent, 1.0);
+}
 
 std::optional<Probe> Prober::operator()(const Arguments& config) const {
   interruption.throw_if_requested();
@@ -296,9 +357,12 @@ std::optional<Tunables> find_tunables(const Prober& prober, const Arguments& sug
   }
 
   // A default of None stays, unless the kernel cannot be read with it.
-  std::vector<std::string> guessed = required_names(prober, start);
+  const std::vector<std::string> required = required_names(prober, start);
+  std::vector<std::string> guessed = required;
   std::optional<Probe> probe = guess(prober, guessed, start);
+  const Arguments with_required = start;
   if (!probe && guessed.size() < unset.size()) probe = guess(prober, guessed = unset, start);
+  if (!probe) probe = replace_defaults(prober, guessed = required, start = with_required);
   if (!probe || probe->workload.empty()) return std::nullopt;
 
   Tunables tunables{.at_start = *probe};
@@ -316,6 +380,7 @@ std::optional<Tunables> find_tunables(const Prober& prober, const Arguments& sug
     return std::nullopt;
   }
   improve_guesses(prober, guessed, tunables);
+  cover_extents(prober, guessed, tunables);
   return tunables;
 }
 

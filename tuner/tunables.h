@@ -63,9 +63,18 @@ struct Tunable {
 
 struct Tunables {
   std::vector<Tunable> all;  ///< In the order of the parameters.
-  Arguments start;           ///< Each one's default, or else a likely value with which the kernel can be read.
+  Arguments start;           ///< Each one's default if that suits the problem, or else a likely value that does.
   Probe at_start;
 };
+
+/// The start with one value changed; nothing if the kernel refuses that, or has other tensors then.
+std::optional<Probe> probe_with(const Tunable& tunable, int64_t value, const Tunables& tunables, const Prober& prober);
+
+/// The least that the extent can be which the tunable divides, from the count of its smallest tiles; else 0.
+double least_extent(const Tunable& tunable, const Tunables& tunables, const Prober& prober);
+
+/// What the tiles of that value cover, as a share of the extent. Under 1, the kernel leaves a rest undone.
+double padding_of(const Tunable& tunable, int64_t value, const Probe& probe, double extent);
 
 /// Those that `prober.fixed` leaves open. `suggested` gives values for parameters with no default.
 /// Nothing if a parameter that is no tunable lacks a value, or if the kernel cannot be read.

@@ -8,6 +8,7 @@
 
 #include "tuner/json.h"
 #include "tuner/proposals.h"
+#include "tuner/search/thin_out.h"
 
 namespace tw::tuner {
 namespace {
@@ -16,7 +17,6 @@ using results::Sketch;
 using Sketches = std::vector<Sketch>;
 
 // These bound the work, whatever the size of the store.
-constexpr size_t kMostPriors = 8;
 constexpr size_t kPriorsOfOneProblem = 2;
 constexpr size_t kTrialsOfAPrior = 256;
 constexpr size_t kProblemsRead = 32;
@@ -70,10 +70,8 @@ Sketches thinned(Sketches trials) {
   std::erase_if(trials, [](const Sketch& trial) { return trial.status == results::Status::Pruned; });
   if (trials.size() <= kTrialsOfAPrior) return trials;
   std::ranges::stable_sort(trials, {}, time_or_infinity);
-  constexpr size_t kHalf = kTrialsOfAPrior / 2;
-  Sketches kept(trials.begin(), trials.begin() + kHalf);
-  for (size_t n = 0; n < kHalf; ++n) kept.push_back(trials[kHalf + n * (trials.size() - kHalf) / kHalf]);
-  return kept;
+  thin_out(trials, kTrialsOfAPrior);
+  return trials;
 }
 
 /// Nothing unless the trials rank some configs that share a name with the space.

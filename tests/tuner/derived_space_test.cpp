@@ -155,7 +155,7 @@ TEST_CASE("A derived space follows the problem and the target, and holds the def
   CHECK(Space::product(large.axes).size() <= 700);
 
   const DerivedSpace flat = derived(kGemm, R"({"M": 20, "N": 4096, "K": 4096})", cuda_target(90));
-  CHECK(values_of(flat, "block_M") == std::set<int64_t>{16, 32, 128});
+  CHECK(values_of(flat, "block_M") == std::set<int64_t>{16, 32, 64, 128});
   CHECK(values_of(flat, "compiler.wgmma").size() == 2);
   CHECK(values_of(derived(kGemm, R"({"M": 20, "N": 4096, "K": 4096})", cuda_target(80)), "compiler.wgmma").empty());
   CHECK(
@@ -269,8 +269,49 @@ TEST_CASE_METHOD(Program, "The job that plan writes runs as it is, from another 
   CHECK_FALSE(exists("tilewright.db"));
   const Json job = Json::parse(file_text(folder.path() / "jobs/j.json"), nullptr, true, true);
   CHECK(job["inputs"] == Json::parse(R"({"X": "../x.npy", "Keep": {"constant": 0}})"));
+  CHECK(job["strategy"] == planned["strategy"]);
   CHECK(tune("jobs/j.json --device cpu --json").result()["counts"]["ok"] == 2);
   CHECK_THAT(tune("plan jobs/j.json -o jobs/j.json", 2).err, HasText("would overwrite"));
+}
+
+TEST_CASE_METHOD(Program, "The config that makes a derived space's answer covers the problem and keeps to the rules") {
+  const auto [parameter, guard, rule] =
+      GENERATE(table<std::string, std::string, std::string>({{"step", "", "True"},
+                                                             {"step=128", "", "True"},
+                                                             {"step=128", "assert N % step == 0", "True"},
+                                                             {"step", "", "step < 64"}}));
+  folder.write("k.py", fmt::format(R"({}
+def sums(N, {}):
+    {}
+    @T.prim_func
+    def main(X: T.Tensor((4, N), "float32"), Y: T.Tensor((4,), "float32")):
+        with T.Kernel(1):
+            tile = T.alloc_fragment((4, step), "float32")
+            total = T.alloc_fragment((4,), "float32")
+            T.clear(total)
+            for k in T.serial(N // step):
+                T.copy(X[0, k * step], tile)
+                T.reduce_sum(tile, total, dim=1, clear=False)
+            T.copy(total, Y)
+    return main
+)",
+                                   kImports, parameter, guard));
+  const std::string flags = fmt::format(" k.py --set N=192 --space auto --where '{}' --json", rule);
+  const Json planned = tune("plan --target cpu" + flags).result();
+  CHECK(planned["space"]["step"].size() > 2);
+  for (const int step : planned["space"]["step"]) CHECK(192 % step == 0);
+  const Finished checked = tune("check --device reference" + flags);
+  CHECK(checked.result()["counts"]["ok"] == planned["legal"]);
+  CHECK_THAT(checked.err, HasText(rule == "True" ? "answer with step=64" : "answer with step=16"));
+}
+
+TEST_CASE_METHOD(Program, "A rule may name a parameter that the derived space has no reason to search") {
+  const std::string gemm = std::filesystem::absolute(kGemm).string();
+  const Json planned = tune("plan " + gemm +
+                            " --set M=16 --set N=16 --set K=16 --where 'threads * num_stages < 999' "
+                            "--target cpu --sample 2 --json")
+                           .result();
+  CHECK(planned["space"]["threads"] == Json::array({128}));
 }
 
 TEST_CASE_METHOD(Program, "Tuning derives a space unless told not to, and checking only if told to") {

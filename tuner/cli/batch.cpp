@@ -48,13 +48,17 @@ std::vector<Job> jobs_of(const Flags& flags, const Target& target) {
   return jobs;
 }
 
+Job under_flags(Job job, const Flags& flags) {
+  for (const auto& [name, input] : flags.inputs) set_input(name, input, job.data, job.data_forms);
+  job.data_forms.written_inputs = merged(job.data_forms.written_inputs, flags.written_inputs);
+  return with_flags(std::move(job), flags.fixed, flags.settings);
+}
+
 std::vector<Plan> plans_of(const std::vector<Job>& jobs, const Flags& flags, const runner::Device& device) {
   std::vector<Plan> plans;
-  for (Job job : jobs) {
-    for (const auto& [name, input] : flags.inputs) set_input(name, input, job.data, job.data_forms);
-    std::ranges::move(
-        make_plans(with_flags(job, flags.fixed, flags.settings), device, flags.device_options.interruption),
-        std::back_inserter(plans));
+  for (const Job& job : jobs) {
+    std::ranges::move(make_plans(under_flags(job, flags), device, flags.device_options.interruption),
+                      std::back_inserter(plans));
   }
   return plans;
 }

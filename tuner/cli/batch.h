@@ -12,6 +12,8 @@ namespace tw::tuner::cli {
 /// The operands as jobs, before the flags apply. A kernel is a job that says nothing else.
 std::vector<Job> jobs_of(const Flags& flags, const Target& target);
 
+Job under_flags(Job job, const Flags& flags);
+
 /// Plans everything first, so that bad input in the last job does not wait for the first.
 std::vector<Plan> plans_of(const std::vector<Job>& jobs, const Flags& flags, const runner::Device& device);
 

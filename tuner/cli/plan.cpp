@@ -14,6 +14,7 @@
 #include "tuner/job_text.h"
 #include "tuner/json.h"
 #include "tuner/offline_device.h"
+#include "tuner/proposals.h"
 
 namespace tw::tuner::cli {
 namespace {
@@ -118,12 +119,6 @@ Literal plan_json(const Plan& plan, const Target& target, const Census& census, 
                                         {"from_store", {time.from_store}}}}}}};
 }
 
-Job under_flags(Job job, const Flags& flags) {
-  for (const auto& [name, input] : flags.inputs) set_input(name, input, job.data, job.data_forms);
-  job.data_forms.written_inputs = merged(job.data_forms.written_inputs, flags.written_inputs);
-  return with_flags(std::move(job), flags.fixed, flags.settings);
-}
-
 void save_job(const Flags& flags, const Job& job, const std::vector<Plan>& plans, const Target& target) {
   const std::filesystem::path file = *flags.output_file;
   for (const std::string& source : {flags.operands.front(), plans.front().kernel.path()}) {
@@ -131,6 +126,8 @@ void save_job(const Flags& flags, const Job& job, const std::vector<Plan>& plans
       throw Error({}, fmt::format("-o would overwrite {}, which is being planned", source), "name another file");
     }
   }
+  if (file.extension() == ".py")
+    throw Error({}, fmt::format("-o writes a job, and {} is a name for a kernel", file.string()), "name a .json file");
   write_file(file, job_text(job, plans, target, file.parent_path()));
   say(fmt::format("wrote {}", file.string()));
 }
@@ -155,7 +152,15 @@ Reply run_plan(const Flags& flags) {
       const Forecast time = forecast(plan, census, device->info(), flags.jobs, store ? &*store : nullptr);
       reply.text += (results.empty() ? "" : "\n") + plan_text(plan, target, census, time, flags.list);
       results.push_back(plan_json(plan, target, census, time));
-      if (census.legal == 0) reply.exit = Exit::No;
+      if (census.legal > 0) continue;
+      if (const auto rare = census.rules_exact || census.compiled > 0
+                                ? std::nullopt
+                                : Proposals(plan, "model", kRejectionsInPlanning).next()) {
+        reply.text +=
+            fmt::format("The rules allow too few for the sample to meet one, such as {}.\n", describe_config(*rare));
+      } else {
+        reply.exit = Exit::No;
+      }
     }
     if (!flags.output_file && std::ranges::any_of(plans, &Plan::derived)) {
       reply.text += "\nAs a job file, which -o saves:\n" + job_text(job, plans, target, {});

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "compiler/source/error.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/console.h"
 
@@ -15,6 +16,7 @@ namespace {
 constexpr int64_t kDefaultBudget = 50;
 
 Replay replay_of(const Flags& flags) {
+  if (flags.shuffle_priors && flags.priors.empty()) throw Error({}, "--shuffle-priors needs a --prior");
   Replay how{.strategy = flags.settings.strategy.value_or("model"),
              .first_seed = flags.settings.seed.value_or(0),
              .seeds = flags.seeds,

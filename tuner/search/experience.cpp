@@ -7,7 +7,6 @@
 namespace tw::tuner::search {
 namespace {
 
-constexpr size_t kMostPriors = 8;
 constexpr size_t kWinners = 32;
 constexpr size_t kSampleSize = 96;
 constexpr size_t kMostPredictions = size_t{1} << 17;

@@ -13,6 +13,9 @@ namespace tw::tuner {
 using python::Arguments;
 using python::Literal;
 
+/// Of more, a search uses the closest.
+inline constexpr size_t kMostPriors = 8;
+
 /// What became of a config.
 struct Observation {
   enum class Kind {

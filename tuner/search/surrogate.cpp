@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 #include <utility>
+#include "tuner/search/thin_out.h"
 
 namespace tw::tuner::search {
 namespace {
@@ -22,14 +23,6 @@ double expected_improvement(const Prediction& prediction, double to_beat) {
   const double z = (prediction.mean - to_beat) / prediction.deviation;
   const double density = std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
   return prediction.deviation * std::max(z * normal_below(z) + density, 0.0);
-}
-
-/// Keeps the first half of `most` as they are ranked, and an even sample of the rest.
-void thin_out(std::vector<size_t>& ranked, size_t most) {
-  if (ranked.size() <= most) return;
-  const size_t half = most / 2;
-  for (size_t at = half; at < most; ++at) ranked[at] = ranked[half + (at - half) * (ranked.size() - half) / half];
-  ranked.resize(most);
 }
 
 std::vector<uint64_t> configs_of(const std::vector<Trial>& trials, const std::vector<size_t>& chosen) {
