@@ -1,6 +1,7 @@
 #include "results/records.h"
 
 #include <algorithm>
+#include <span>
 
 namespace tw::results {
 namespace {
@@ -12,6 +13,10 @@ double quantile(std::vector<double> values, double share) {
   const auto below = static_cast<size_t>(position);
   const size_t above = std::min(below + 1, values.size() - 1);
   return values[below] + (values[above] - values[below]) * (position - static_cast<double>(below));
+}
+
+std::span<const std::vector<double>> counted_rounds(const Outcome& outcome) {
+  return std::span(outcome.rounds_us).subspan(!outcome.final.empty() && outcome.rounds_us.size() > 1 ? 1 : 0);
 }
 
 }  // namespace
@@ -29,18 +34,21 @@ std::optional<Status> parse_status(std::string_view name) {
   return std::nullopt;
 }
 
+std::vector<double> round_medians(const Outcome& outcome) {
+  std::vector<double> medians;
+  for (const auto& round : counted_rounds(outcome)) medians.push_back(quantile(round, 0.5));
+  return medians;
+}
+
 std::optional<double> time_us(const Outcome& outcome) {
   if (outcome.rounds_us.empty()) return std::nullopt;
-  std::vector<double> medians;
-  medians.reserve(outcome.rounds_us.size());
-  for (const auto& round : outcome.rounds_us) medians.push_back(quantile(round, 0.5));
-  return quantile(medians, 0.5);
+  return quantile(round_medians(outcome), 0.5);
 }
 
 std::optional<double> spread(const Outcome& outcome) {
   if (outcome.rounds_us.empty()) return std::nullopt;
   std::vector<double> samples;
-  for (const auto& round : outcome.rounds_us) samples.insert(samples.end(), round.begin(), round.end());
+  for (const auto& round : counted_rounds(outcome)) samples.insert(samples.end(), round.begin(), round.end());
   const double median = quantile(samples, 0.5);
   return median > 0 ? (quantile(samples, 0.75) - quantile(samples, 0.25)) / median : 0;
 }

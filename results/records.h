@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -67,6 +68,9 @@ struct Cost {
   bool operator==(const Cost&) const = default;
 };
 
+/// Figures by name. docs/timing.md lists them.
+using Readings = std::map<std::string, double>;
+
 /// What came of one program under one answer. Trials whose programs are the same share it.
 struct Outcome {
   std::string key;  ///< A hash of all that decides the outcome, except the answer.
@@ -80,14 +84,23 @@ struct Outcome {
   std::vector<std::vector<double>> rounds_us;  ///< The raw samples of each time that it was timed; none is empty.
   std::optional<Resources> resources;          ///< If it was built for a GPU.
   std::optional<Cost> cost;                    ///< If it was built.
+  std::string station;                         ///< The host and the device that took its first round, or its final's.
+  std::vector<Readings> conditions;            ///< The device's in each round; empty if none was read.
+  Readings counters;
+  /// Names the last final that it ran in, which gave all its rounds but the first; empty if there was none.
+  std::string final;
+  bool beaten = false;  ///< The last final of a search that it was part of had another winner.
 
   bool operator==(const Outcome&) const = default;
 };
 
-/// The median of the rounds' medians; nothing if it was never timed.
+/// The medians of the rounds that count: its final's if it has had one, and else all.
+std::vector<double> round_medians(const Outcome& outcome);
+
+/// The median of those; nothing if it was never timed.
 std::optional<double> time_us(const Outcome& outcome);
 
-/// The interquartile range of all samples as a share of their median; nothing if it was never timed.
+/// The interquartile range of their samples as a share of their median; nothing if it was never timed.
 std::optional<double> spread(const Outcome& outcome);
 
 /// A config's outcome for a problem.

@@ -160,6 +160,15 @@ void Store::record(const Problem& problem, const Trial& trial) {
   transaction.commit();
 }
 
+void Store::record(const Problem& problem, const std::vector<Trial>& trials) {
+  for (const Trial& trial : trials) record(problem, trial);
+}
+
+void Store::record_final(const Problem& problem, const std::vector<Trial>& finalists,
+                         const std::vector<std::string>& /*left_out*/) {
+  record(problem, finalists);
+}
+
 void Store::set_disputed(const Problem& problem, const std::string& answer, bool disputed) {
   Transaction transaction(database_);
   const auto id = find_problem(database_, problem);

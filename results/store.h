@@ -24,6 +24,14 @@ class Store {
   /// code, and its outcome replaces an earlier one of that key. Recording what is already there writes nothing.
   void record(const Problem& problem, const Trial& trial);
 
+  /// Commits several trials at once, all or none.
+  void record(const Problem& problem, const std::vector<Trial>& trials);
+
+  /// Commits the result of a final at once: its trials as `record` does, and `Outcome::beaten` for the outcomes of the
+  /// `left_out` keys under the trials' answer.
+  void record_final(const Problem& problem, const std::vector<Trial>& finalists,
+                    const std::vector<std::string>& left_out);
+
   /// Says whether the problem's trials that were compared with `answer` are barred from winning. A bar is lifted
   /// only once more of them have matched the answer than have missed it.
   void set_disputed(const Problem& problem, const std::string& answer, bool disputed);

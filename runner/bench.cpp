@@ -79,17 +79,23 @@ void Bench::use_tensors(const std::vector<tensors::Parameter>& params) {
   session_ = device_.start(own_tensors_ ? *own_tensors_ : *problem_.memory);
 }
 
+std::vector<tensors::Parameter> Bench::tensors_of(const Program& program, const std::set<std::string>& scratch) const {
+  std::vector<tensors::Parameter> params = program.params;
+  for (size_t param = 0; param < params.size(); ++param) {
+    if (!scratch.contains(params[param].spec.name)) params[param] = problem_.params[param];
+  }
+  return params;
+}
+
 Outcome Bench::run(const Program& program, const std::set<std::string>& scratch) {
   std::map<size_t, tensors::TensorView> answer;
   for (const check::AnswerTensor& output : problem_.answer.outputs) {
     if (!scratch.contains(output.values.spec().name)) answer[output.param] = output.values.view();
   }
-  std::vector<tensors::Parameter> params = program.params;
+  const std::vector<tensors::Parameter> params = tensors_of(program, scratch);
   std::vector<size_t> written_scratch;
   for (size_t param = 0; param < params.size(); ++param) {
-    if (!scratch.contains(params[param].spec.name)) {
-      params[param] = problem_.params[param];
-    } else if (params[param].role != tensors::Role::Input) {
+    if (scratch.contains(params[param].spec.name) && params[param].role != tensors::Role::Input) {
       written_scratch.push_back(param);
     }
   }
@@ -123,6 +129,56 @@ Outcome Bench::measure(const Program& program, std::optional<double> best_us, co
   Outcome outcome = check(program, scratch);
   if (!outcome.ok()) return outcome;
   return collect_samples([this](int count) { return session_->time(count, timeout_seconds_); }, best_us);
+}
+
+std::vector<Outcome> Bench::round(const std::vector<Entrant>& entrants) {
+  constexpr double kShareUs = 16e3;  // What each entrant gets of a round.
+  constexpr int kMostTurns = 8;
+  session_.reset();
+
+  // Other tensors take another worker, so entrants that differ in theirs get one turn each.
+  const bool alike = std::ranges::all_of(entrants, [&](const Entrant& entrant) {
+    return tensors_of(entrant.program, entrant.scratch) == tensors_of(entrants[0].program, entrants[0].scratch);
+  });
+  std::vector<Outcome> outcomes;
+  double slowest_us = 1;
+  for (const Entrant& entrant : entrants) {
+    Outcome& outcome = outcomes.emplace_back(check(entrant.program, entrant.scratch));
+    slowest_us = std::max(slowest_us, entrant.expected_us);
+    if (!alike || outcomes.size() == entrants.size()) {
+      take_turn(entrant, kShareUs, outcome);  // Lets the clocks rise.
+      if (alike || entrant.expected_us < kShareUs) outcome.samples_us.clear();
+    }
+    if (!alike && outcome.samples_us.empty()) take_turn(entrant, kShareUs, outcome);
+  }
+  const int turns = alike ? static_cast<int>(std::clamp<double>(4 * kShareUs / slowest_us, 1, kMostTurns)) : 0;
+  for (int turn = 0; turn < turns; ++turn) {
+    for (size_t place = 0; place < entrants.size(); ++place) {
+      const size_t index = turn % 2 == 0 ? place : entrants.size() - 1 - place;
+      take_turn(entrants[index], kShareUs / turns, outcomes[index]);
+    }
+  }
+  return outcomes;
+}
+
+/// Adds samples to an outcome that is Ok, or replaces it with a failure.
+void Bench::take_turn(const Entrant& entrant, double turn_us, Outcome& outcome) {
+  constexpr double kMostSamples = 12;
+  constexpr double kLongRunUs = 50e3;
+  if (!outcome.ok()) return;
+  Outcome turn = session_->load(entrant.program, timeout_seconds_);
+  // The first run pays for the loading, which is lost in a long one.
+  if (turn.ok() && entrant.expected_us < kLongRunUs) turn = session_->time(1, timeout_seconds_);
+  const double count = std::clamp(turn_us / std::max(entrant.expected_us, 1.0), 1.0, kMostSamples);
+  if (turn.ok()) turn = session_->time(static_cast<int>(count), timeout_seconds_);
+  if (turn.ok()) turn.samples_us.insert(turn.samples_us.begin(), outcome.samples_us.begin(), outcome.samples_us.end());
+  outcome = std::move(turn);
+}
+
+Outcome Bench::count(const Program& program, const std::set<std::string>& scratch) {
+  Outcome outcome = check(program, scratch);
+  if (outcome.ok()) outcome.message = "only a GPU has them";
+  return outcome;
 }
 
 Outcome run_once(const Device& device, const Program& program, const std::vector<tensors::TensorView>& tensors,

@@ -12,6 +12,13 @@
 
 namespace tw::runner {
 
+/// A program in a round.
+struct Entrant {
+  Program program;
+  std::set<std::string> scratch;  ///< As for `Bench::check`.
+  double expected_us = 0;         ///< Decides how many samples make a turn.
+};
+
 /// Checks and times the candidates of one problem on one device, one at a time. They run in a worker process, which
 /// is kept between candidates and replaced after a crash or a hang. The device and the problem must outlive it.
 ///
@@ -32,7 +39,17 @@ class Bench {
   Outcome measure(const Program& program, std::optional<double> best_us = {},
                   const std::set<std::string>& scratch = {});
 
+  /// Starts a fresh worker, checks each entrant, and times those that are right in short turns, so that all meet the
+  /// same disturbances.
+  std::vector<Outcome> round(const std::vector<Entrant>& entrants);
+
+  /// Checks the program and, if it is right, reads the hardware's counters for one run. Where there are none to be had,
+  /// the outcome is Ok all the same, and its message says why and what would allow them.
+  Outcome count(const Program& program, const std::set<std::string>& scratch = {});
+
  private:
+  std::vector<tensors::Parameter> tensors_of(const Program& program, const std::set<std::string>& scratch) const;
+  void take_turn(const Entrant& entrant, double turn_us, Outcome& outcome);
   Outcome run(const Program& program, const std::set<std::string>& scratch);
   void use_tensors(const std::vector<tensors::Parameter>& params);
 

@@ -32,6 +32,10 @@ class WorkerSession final : public Session {
 
   const SharedTensors& results() const override { return results_; }
 
+  Outcome load(const Program& program, double timeout_seconds) override {
+    return ask({.kind = Request::Kind::Load, .image = program.binary.image, .recipe = program.recipe}, timeout_seconds);
+  }
+
   Outcome time(int count, double timeout_seconds) override {
     return ask({.kind = Request::Kind::Time, .count = count}, timeout_seconds);
   }

@@ -75,11 +75,12 @@ std::unique_ptr<Device> open_device(std::string_view name, const DeviceOptions& 
   }
 
   const std::optional<size_t> ordinal = parse_ordinal(name);
-  if (!ordinal && name != "cuda" && name != "auto") {
-    const std::string hint = suggest(name, {"auto", "cpu", "cuda", "reference"});
-    throw Error(
-        {}, fmt::format("unknown device '{}'", name),
-        hint.empty() ? "the devices are auto, cpu, cuda, cuda:N, reference, emulator:sm_80 and emulator:sm_90a" : hint);
+  if (!ordinal && name != "cuda" && name != "cuda:all" && name != "auto") {
+    const std::string hint = suggest(name, {"auto", "cpu", "cuda", "cuda:all", "reference"});
+    throw Error({}, fmt::format("unknown device '{}'", name),
+                hint.empty()
+                    ? "the devices are auto, cpu, cuda, cuda:N, cuda:all, reference, emulator:sm_80 and emulator:sm_90a"
+                    : hint);
   }
   try {
     return open_gpu(ordinal, options);
@@ -88,6 +89,19 @@ std::unique_ptr<Device> open_device(std::string_view name, const DeviceOptions& 
     throw Error({}, fmt::format("no GPU for the device '{}': {}", name, error.cause()),
                 "`tune devices` lists the devices of this machine");
   }
+}
+
+std::vector<std::unique_ptr<Device>> open_devices(std::string_view name, const DeviceOptions& options) {
+  std::vector<std::unique_ptr<Device>> devices;
+  if (name == "cuda:all") {
+    for (const DeviceInfo& info : list_devices(options).devices) {
+      if (const auto ordinal = parse_ordinal(info.name)) {
+        devices.push_back(make_compiling_device(info, static_cast<int>(*ordinal), options));
+      }
+    }
+  }
+  if (devices.empty()) devices.push_back(open_device(name, options));
+  return devices;
 }
 
 launch::Recipe recipe_of(const CompiledKernel& kernel) {

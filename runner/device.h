@@ -26,7 +26,11 @@ struct DeviceInfo {
   Target target;       ///< For the CPU, `processors` is the number of threads that run a kernel.
   /// How samples are taken, such as "cupti, L2 flushed". Empty for a device that yields no time.
   std::string timing_method;
+  std::string id;  ///< A GPU's UUID, which tells two cards of one model apart; else empty.
 };
+
+/// What the caches hold when a sample starts.
+enum class Cache : uint8_t { Cold, Warm };
 
 struct DeviceOptions {
   int threads = 0;  ///< Of a CPU kernel; 0 means the cores that this process may use.
@@ -36,7 +40,8 @@ struct DeviceOptions {
   std::string worker_program = "/proc/self/exe";
   /// Run CPU kernels in this process and with no deadline, where a debugger can stop in them.
   bool in_own_process = false;
-  uint64_t seed = 0;  ///< Of the emulator's order of blocks and warps.
+  uint64_t seed = 0;           ///< Of the emulator's order of blocks and warps.
+  std::optional<Cache> cache;  ///< By default cold on a GPU, and warm on a CPU.
 };
 
 /// A candidate, ready to run on the device that built it.
@@ -82,6 +87,9 @@ DeviceList list_devices(const DeviceOptions& options = {});
 /// `name` is "auto", "cpu", "cuda", "cuda:N", "reference", "emulator:sm_80" or "emulator:sm_90a"; "auto" is the first
 /// of `list_devices`. Throws Error, saying why, if there is no such device or its compiler is missing.
 std::unique_ptr<Device> open_device(std::string_view name, const DeviceOptions& options = {});
+
+/// As `open_device`, but "cuda:all" gives every usable GPU.
+std::vector<std::unique_ptr<Device>> open_devices(std::string_view name, const DeviceOptions& options = {});
 
 /// How to launch the binary that is built from a kernel's source.
 launch::Recipe recipe_of(const CompiledKernel& kernel);

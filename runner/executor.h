@@ -18,7 +18,10 @@ class Executor {
   /// Describes a write in an input's region, if one was possible and happened.
   virtual std::optional<std::string> run(const std::string& image, const launch::Recipe& recipe) = 0;
 
-  /// Times the binary of the last `run`. Before each sample, tensors that it both reads and writes are restored.
+  /// Loads a binary that has run before, to be timed.
+  virtual void load(const std::string& image, const launch::Recipe& recipe) = 0;
+
+  /// Times the binary that was loaded last. Before each sample, tensors that it both reads and writes are restored.
   virtual std::vector<double> time(int count) = 0;
 };
 

@@ -32,7 +32,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, image, ptx, log, resources)
 
 namespace tw::runner {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, model, driver, target, timing_method)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, model, driver, target, timing_method, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, info, obstacle)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, device, source, ordinal, params, image, recipe, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, message, hint, samples_us, gpus, binary)

@@ -16,7 +16,7 @@ inline constexpr int kInitialDescriptor = 4;  ///< The SharedTensors that every 
 inline constexpr int kResultsDescriptor = 5;  ///< The SharedTensors that a run's results go to.
 
 struct Request {
-  enum class Kind : uint8_t { ListGpus, Build, Open, Run, Time };
+  enum class Kind : uint8_t { ListGpus, Build, Open, Run, Load, Time };
 
   Kind kind = Kind::ListGpus;
   // Build and Open
@@ -26,7 +26,7 @@ struct Request {
   // Open
   int ordinal = 0;  ///< Of a GPU.
   std::vector<tensors::Parameter> params;
-  // Run
+  // Run and Load
   std::string image;
   launch::Recipe recipe;
   // Time

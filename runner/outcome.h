@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,9 @@
 namespace tw::runner {
 
 enum class Status : uint8_t { Ok, Wrong, Crashed, Timeout };
+
+/// Figures by name. docs/timing.md lists them.
+using Readings = std::map<std::string, double>;
 
 /// What became of running a candidate. A fault of the machine and not of the candidate is an Error instead.
 struct Outcome {
@@ -22,6 +26,8 @@ struct Outcome {
   int64_t skipped_blocks = 0;               ///< Those that a sampled run left out.
   int64_t bank_conflicts = 0;               ///< In the blocks that the emulator ran.
   std::string most_conflicts_at;            ///< "FILE:LINE (OPCODE)", if there are any.
+  Readings conditions;                      ///< Of the device, while the samples were taken.
+  Readings counters;                        ///< Only from Bench::count.
 
   bool ok() const { return status == Status::Ok; }
 };

@@ -25,7 +25,10 @@ class Session {
   /// After a `run` that was Ok, the tensors that it wrote. The inputs are not there.
   virtual const SharedTensors& results() const = 0;
 
-  /// Takes `count` samples of the program whose `run` was last Ok.
+  /// Turns back to a program whose `run` was Ok, to time it.
+  virtual Outcome load(const Program& program, double timeout_seconds) { return run(program, timeout_seconds); }
+
+  /// Takes `count` samples of the program whose `run` or `load` was last Ok.
   virtual Outcome time(int count, double timeout_seconds) = 0;
 };
 

@@ -22,7 +22,8 @@ namespace {
 class Server {
  public:
   Reply answer(const Request& request) {
-    const bool runs_kernel = request.kind == Request::Kind::Run || request.kind == Request::Kind::Time;
+    const bool runs_kernel = request.kind == Request::Kind::Run || request.kind == Request::Kind::Load ||
+                             request.kind == Request::Kind::Time;
     try {
       return carry_out(request);
     } catch (const Error& error) {
@@ -53,6 +54,7 @@ class Server {
           return {.kind = Reply::Kind::StrayWrite, .message = *stray};
         }
         break;
+      case Request::Kind::Load: executor_->load(request.image, request.recipe); break;
       case Request::Kind::Time: {
         const KernelOutput output(KernelOutput::To::Nowhere);
         return {.samples_us = executor_->time(request.count)};

@@ -19,11 +19,13 @@ class CpuExecutor final : public Executor {
   }
 
   std::optional<std::string> run(const std::string& image, const launch::Recipe& recipe) override {
-    kernel_.emplace(image, recipe);
+    load(image, recipe);
     results_.copy_written_from(initial_);
     kernel_->run(pool_, pointers_.data());
     return std::nullopt;
   }
+
+  void load(const std::string& image, const launch::Recipe& recipe) override { kernel_.emplace(image, recipe); }
 
   std::vector<double> time(int count) override {
     using Clock = std::chrono::steady_clock;

@@ -32,7 +32,7 @@ class CudaExecutor final : public Executor {
   }
 
   std::optional<std::string> run(const std::string& image, const launch::Recipe& recipe) override {
-    kernel_.emplace(driver_, image, recipe);
+    load(image, recipe);
     for (size_t param = 0; param < regions_.size(); ++param) {
       if (role(param) != Role::Input) regions_[param].upload(initial_.region(param).data());
     }
@@ -51,6 +51,10 @@ class CudaExecutor final : public Executor {
       if (auto stray = initial_.find_stray_write(param, input_copy_)) return stray;
     }
     return std::nullopt;
+  }
+
+  void load(const std::string& image, const launch::Recipe& recipe) override {
+    kernel_.emplace(driver_, image, recipe);
   }
 
   std::vector<double> time(int count) override {
