@@ -27,7 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, steps, assertions)
 
 namespace tw::toolchain {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, stack_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, image, ptx, log, resources)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, image, ptx, log, resources, seconds)
 }  // namespace tw::toolchain
 
 namespace tw::runner {

@@ -14,6 +14,10 @@ using Deadline = std::chrono::steady_clock::time_point;
 
 Deadline deadline_in(double seconds);
 
+inline double seconds_since(Deadline start) {
+  return std::chrono::duration<double>(Deadline::clock::now() - start).count();
+}
+
 /// Waits until a descriptor has data or its other end is closed. False if the deadline comes first. Throws Interrupted.
 bool await_input(int descriptor, Deadline deadline, const Interruption& interruption);
 

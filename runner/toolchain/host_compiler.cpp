@@ -122,7 +122,8 @@ class HostCompiler final : public Toolchain {
     command.arguments.insert(command.arguments.end(), {source_path, "-o", image_path});
     command.arguments.insert(command.arguments.end(), flags_.begin(), flags_.end());
     if (has_line_directives(source)) command.arguments.emplace_back("-g");
-    Binary binary{.log = run_to_end(command, seconds_, interruption_)};
+    const Deadline start = Deadline::clock::now();
+    Binary binary{.log = run_to_end(command, seconds_, interruption_), .seconds = seconds_since(start)};
 
     std::ifstream image(image_path, std::ios::binary);
     binary.image.assign(std::istreambuf_iterator<char>(image), {});

@@ -22,6 +22,7 @@ struct Binary {
   std::string ptx;    ///< Empty for the CPU.
   std::string log;
   Resources resources;
+  double seconds = 0;  ///< What the toolchain took to build it, even if it now comes from the cache.
 };
 
 /// The compiler refused the source, or did not finish in time. `what()` holds its diagnostics.

@@ -90,6 +90,7 @@ class NvrtcCompiler final : public Toolchain {
   std::string identity() const override { return fmt::format("NVRTC {} {}", version_, fmt::join(options(), " ")); }
 
   Binary build(const std::string& source) const override {
+    const Deadline start = Deadline::clock::now();
     nvrtcProgram program = nullptr;
     require(api_.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
     const std::unique_ptr<nvrtcProgram, decltype(api_.nvrtcDestroyProgram)> owner(&program, api_.nvrtcDestroyProgram);
@@ -108,6 +109,7 @@ class NvrtcCompiler final : public Toolchain {
     binary.image = bytes(program, api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN);
     binary.ptx = text(program, api_.nvrtcGetPTXSize, api_.nvrtcGetPTX);
     binary.resources = parse_resources(binary.log);
+    binary.seconds = seconds_since(start);
     return binary;
   }
 
