@@ -1,8 +1,9 @@
 #include "runner/cuda/gpus.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
+#include <span>
 
 #include "compiler/source/error.h"
 #include "runner/cuda/kernel_timer.h"
@@ -19,6 +20,16 @@ Target query_target(const launch::Driver& driver, CUdevice device) {
   target.max_threads = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   target.registers_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
   return target;
+}
+
+/// As nvidia-smi prints it.
+std::string query_uuid(const launch::Driver& driver, CUdevice device) {
+  CUuuid uuid{};
+  driver.require(driver.cuDeviceGetUuid(&uuid, device), "reading the GPU's UUID");
+  const std::span bytes(reinterpret_cast<const uint8_t*>(uuid.bytes), sizeof(uuid.bytes));
+  const auto part = [&](size_t first, size_t count) { return fmt::join(bytes.subspan(first, count), ""); };
+  return fmt::format("GPU-{:02x}-{:02x}-{:02x}-{:02x}-{:02x}", part(0, 4), part(4, 2), part(6, 2), part(8, 2),
+                     part(10, 6));
 }
 
 std::string query_timing_method() {
@@ -48,7 +59,8 @@ std::vector<Gpu> query_gpus() {
     gpu.info = {.name = fmt::format("cuda:{}", ordinal),
                 .model = model.data(),
                 .driver = fmt::format("CUDA {}.{}", driver.version / 1000, driver.version % 1000 / 10),
-                .timing_method = timing_method};
+                .timing_method = timing_method,
+                .id = query_uuid(driver, device)};
     try {
       gpu.info.target = query_target(driver, device);
       toolchain::open_toolchain(gpu.info.target);

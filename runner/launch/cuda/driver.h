@@ -28,6 +28,7 @@ struct Driver {
   TW_IMPORT(cuDeviceGetCount);
   TW_IMPORT(cuDeviceGet);
   TW_IMPORT(cuDeviceGetName);
+  TW_IMPORT(cuDeviceGetUuid);
   TW_IMPORT(cuDeviceGetAttribute);
   TW_IMPORT(cuDevicePrimaryCtxRetain);
   TW_IMPORT(cuDevicePrimaryCtxRelease);

@@ -43,6 +43,8 @@ TEST_CASE_METHOD(StandIn, "GPUs are listed first with the driver's limits, and t
   CHECK(first.model == "Stand-in 90");
   CHECK_THAT(first.driver, HasText("CUDA 13."));
   CHECK(first.timing_method == "cupti, L2 flushed");
+  CHECK(first.id == std::string(stand_in::kUuidStart) + "01");
+  CHECK(list.devices[1].id == std::string(stand_in::kUuidStart) + "02");
   CHECK(first.target.name == "sm_90a");
   CHECK(first.target.processors == stand_in::kProcessors);
   CHECK(first.target.max_shared_bytes == stand_in::kSharedBytes);

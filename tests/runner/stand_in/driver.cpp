@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <iterator>
+#include <numeric>
 #include <optional>
 #include <set>
 #include <sstream>
@@ -157,6 +158,14 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   return with_gpu(device, [&](const CUctx_st& gpu) {
     std::snprintf(name, length, "Stand-in %d", gpu.capability);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  return with_gpu(device, [&](const CUctx_st&) {
+    std::iota(std::begin(uuid->bytes), std::end(uuid->bytes), '\xa0');
+    uuid->bytes[15] = static_cast<char>(device);
     return CUDA_SUCCESS;
   });
 }

@@ -24,6 +24,9 @@ inline constexpr int kThreads = 1024;
 inline constexpr int kRegisters = 1 << 16;
 inline constexpr int kCacheBytes = 1 << 16;
 
+/// A GPU's UUID is this, and its ordinal in two hexadecimal digits.
+inline constexpr const char* kUuidStart = "GPU-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadae";
+
 /// What one block of any kernel takes. With the cache not flushed since the last kernel or copy, half as much.
 inline constexpr uint64_t kBlockNanoseconds = 250'000;
 /// Between two kernels; only events see it.
