@@ -1,6 +1,5 @@
 #include "runner/compiling_device.h"
 
-#include "compiler/ir/inliner.h"
 #include "runner/cpu/own_process_session.h"
 #include "runner/session.h"
 #include "runner/worker_process.h"
@@ -84,12 +83,9 @@ class CompilingDevice final : public Device {
     return compile(kernel, arguments, {.target = info_.target});
   }
 
-  Program build(const CompiledKernel& kernel) const override {
-    return {.binary = toolchain_->build(kernel.source),
-            .recipe = recipe_of(kernel),
-            .params = tensors::parameters_of(whole_program(kernel.traced.module)),
-            .uses_tf32 = kernel.uses_tf32};
-  }
+  Program build(const CompiledKernel& kernel) const override { return program_of(kernel, build_source(kernel.source)); }
+
+  toolchain::Binary build_source(const std::string& source) const override { return toolchain_->build(source); }
 
   std::unique_ptr<Session> start(const SharedTensors& initial) const override {
     if (options_.in_own_process && !info_.target.is_cuda())

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "compiler/ir/inliner.h"
 #include "compiler/source/error.h"
 #include "runner/compiling_device.h"
 #include "runner/cpu/host.h"
@@ -102,6 +103,13 @@ std::vector<std::unique_ptr<Device>> open_devices(std::string_view name, const D
   }
   if (devices.empty()) devices.push_back(open_device(name, options));
   return devices;
+}
+
+Program program_of(const CompiledKernel& kernel, toolchain::Binary binary) {
+  return {.binary = std::move(binary),
+          .recipe = recipe_of(kernel),
+          .params = tensors::parameters_of(whole_program(kernel.traced.module)),
+          .uses_tf32 = kernel.uses_tf32};
 }
 
 launch::Recipe recipe_of(const CompiledKernel& kernel) {

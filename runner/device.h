@@ -71,6 +71,11 @@ class Device {
   /// Throws BuildFailure if the toolchain refuses the source, and Error if the machine is at fault.
   virtual Program build(const CompiledKernel& kernel) const = 0;
 
+  /// The toolchain's part of `build`, for a device that has one.
+  virtual toolchain::Binary build_source(const std::string& /*source*/) const {
+    throw std::logic_error("this device builds no source");
+  }
+
   /// A place to run programs on these tensors, which must outlive it.
   virtual std::unique_ptr<Session> start(const SharedTensors& initial) const = 0;
 };
@@ -90,6 +95,9 @@ std::unique_ptr<Device> open_device(std::string_view name, const DeviceOptions& 
 
 /// As `open_device`, but "cuda:all" gives every usable GPU.
 std::vector<std::unique_ptr<Device>> open_devices(std::string_view name, const DeviceOptions& options = {});
+
+/// The program of a kernel whose source gave that binary.
+Program program_of(const CompiledKernel& kernel, toolchain::Binary binary);
 
 /// How to launch the binary that is built from a kernel's source.
 launch::Recipe recipe_of(const CompiledKernel& kernel);
