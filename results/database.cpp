@@ -20,7 +20,7 @@ Database::Database(const std::string& path, bool create)
 Database Database::in_memory() { return {":memory:", true, "in memory"}; }
 
 Database::Database(const std::string& file, bool create, std::string path)
-    : path_(std::move(path)), handle_(nullptr, &sqlite3_close) {
+    : path_(std::move(path)), handle_(nullptr, &sqlite3_close_v2) {
   // A reader opens for writing too, where it may: only then can it roll back the journal of a writer that was killed.
   const int flags = SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0);
   sqlite3* opened = nullptr;
@@ -30,9 +30,21 @@ Database::Database(const std::string& file, bool create, std::string path)
   check(sqlite3_busy_timeout(opened, kBusyTimeoutMs));
 }
 
+Database Database::private_copy() const {
+  Database copy("", true, path_);
+  sqlite3_backup* backup = sqlite3_backup_init(copy.handle(), "main", handle(), "main");
+  if (backup == nullptr) copy.check(sqlite3_errcode(copy.handle()));
+  const int code = sqlite3_backup_step(backup, -1);
+  sqlite3_backup_finish(backup);
+  copy.check(code);
+  return copy;
+}
+
 void Database::execute(const std::string& sql) const {
   check(sqlite3_exec(handle(), sql.c_str(), nullptr, nullptr, nullptr));
 }
+
+int64_t Database::last_id() const { return sqlite3_last_insert_rowid(handle()); }
 
 void Database::check(int code) const {
   switch (code) {
@@ -63,43 +75,58 @@ StoreError Database::damaged(std::string_view detail) const {
           fmt::format("the sqlite3 program's .recover may save its trials; or {}", kUseAnother)};
 }
 
-Statement::Statement(const char* sql, const Database& database)
-    : database_(database), handle_(nullptr, &sqlite3_finalize) {
-  sqlite3_stmt* prepared = nullptr;
-  database.check(sqlite3_prepare_v2(database.handle(), sql, -1, &prepared, nullptr));
-  handle_.reset(prepared);
+Statement::Statement(const char* sql, const Database& database) : database_(database) {
+  auto idle = database.idle_.find(std::string_view(sql));
+  if (idle == database.idle_.end()) {
+    sqlite3_stmt* prepared = nullptr;
+    database.check(sqlite3_prepare_v2(database.handle(), sql, -1, &prepared, nullptr));
+    idle = database.idle_.emplace(sql, Database::Prepared(prepared, &sqlite3_finalize));
+  }
+  prepared_ = database.idle_.extract(idle);
 }
 
-void Statement::bind(int index, int64_t value) { database_.check(sqlite3_bind_int64(handle_.get(), index, value)); }
+Statement::~Statement() {
+  if (prepared_.empty()) return;
+  sqlite3_reset(handle());
+  database_.idle_.insert(std::move(prepared_));
+}
+
+void Statement::bind(int index, int64_t value) { database_.check(sqlite3_bind_int64(handle(), index, value)); }
 
 void Statement::bind(int index, std::string_view value) {
   const char* bytes = value.empty() ? "" : value.data();  // A null pointer would bind NULL.
-  database_.check(sqlite3_bind_text64(handle_.get(), index, bytes, value.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+  database_.check(sqlite3_bind_text64(handle(), index, bytes, value.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
 }
 
 void Statement::bind(int index, const std::optional<double>& value) {
-  database_.check(value ? sqlite3_bind_double(handle_.get(), index, *value) : sqlite3_bind_null(handle_.get(), index));
+  database_.check(value ? sqlite3_bind_double(handle(), index, *value) : sqlite3_bind_null(handle(), index));
 }
 
 bool Statement::step() {
-  const int code = sqlite3_step(handle_.get());
+  const int code = sqlite3_step(handle());
   database_.check(code);
   return code == SQLITE_ROW;
 }
 
-int64_t Statement::integer(int column) const { return sqlite3_column_int64(handle_.get(), column); }
+int64_t Statement::integer(int column) const { return sqlite3_column_int64(handle(), column); }
 
 std::optional<double> Statement::real(int column) const {
-  if (sqlite3_column_type(handle_.get(), column) == SQLITE_NULL) return std::nullopt;
-  return sqlite3_column_double(handle_.get(), column);
+  if (sqlite3_column_type(handle(), column) == SQLITE_NULL) return std::nullopt;
+  return sqlite3_column_double(handle(), column);
 }
 
 std::string Statement::text(int column) const {
-  const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(handle_.get(), column));
-  return bytes ? std::string(bytes, sqlite3_column_bytes(handle_.get(), column)) : std::string();
+  const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(handle(), column));
+  return bytes ? std::string(bytes, sqlite3_column_bytes(handle(), column)) : std::string();
 }
 
-Transaction::Transaction(const Database& database) : database_(database) { database.execute("BEGIN IMMEDIATE"); }
+std::optional<int64_t> first_integer(Statement query) {
+  return query.step() ? std::optional(query.integer(0)) : std::nullopt;
+}
+
+Transaction::Transaction(const Database& database, Kind kind) : database_(database) {
+  Statement(database, kind == Kind::Write ? "BEGIN IMMEDIATE" : "BEGIN").step();
+}
 
 Transaction::~Transaction() {
   if (sqlite3_get_autocommit(database_.handle()) == 0) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -32,11 +33,17 @@ class Database {
   /// A database that is gone with this object.
   static Database in_memory();
 
+  /// A copy that is gone with the object, and that messages call by this one's name.
+  Database private_copy() const;
+
   const std::string& path() const { return path_; }
   sqlite3* handle() const { return handle_.get(); }
 
   /// Runs statements that take no values and give none.
   void execute(const std::string& sql) const;
+
+  /// Of the row that was added last.
+  int64_t last_id() const;
 
   /// Throws the StoreError for an SQLite result code, unless it means success.
   void check(int code) const;
@@ -44,10 +51,15 @@ class Database {
   StoreError damaged(std::string_view detail) const;
 
  private:
+  friend class Statement;
+  using Prepared = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+  using Idle = std::multimap<std::string, Prepared, std::less<>>;
+
   Database(const std::string& file, bool create, std::string path);
 
   std::string path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  mutable Idle idle_;  ///< By their text. Preparing a statement costs more than running it.
 };
 
 class Statement {
@@ -58,6 +70,9 @@ class Statement {
     [[maybe_unused]] int index = 0;
     (bind(++index, values), ...);
   }
+
+  Statement(Statement&&) = default;
+  ~Statement();
 
   /// Runs on to the next row; false when there is none.
   bool step();
@@ -72,16 +87,22 @@ class Statement {
   void bind(int index, int64_t value);
   void bind(int index, std::string_view value);
   void bind(int index, const std::optional<double>& value);
+  sqlite3_stmt* handle() const { return prepared_.mapped().get(); }
 
   const Database& database_;
-  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
+  Database::Idle::node_type prepared_;
 };
 
-/// Holds the write lock from the start, so that it waits for other writers and cannot deadlock with them.
-/// It rolls back unless it was committed.
+/// The first column of the first row, if there is a row.
+std::optional<int64_t> first_integer(Statement query);
+
+/// One that writes holds the write lock from the start, so that it waits for other writers and cannot deadlock with
+/// them. One that reads sees one state of the file. It rolls back unless it was committed.
 class Transaction {
  public:
-  explicit Transaction(const Database& database);
+  enum class Kind { Read, Write };
+
+  explicit Transaction(const Database& database, Kind kind = Kind::Write);
   ~Transaction();
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;

@@ -123,6 +123,7 @@ struct Sketch {
   std::optional<double> time_us;
   /// Trials with one number share the kernel's text, the compilers, the timing method and the answer. Later is larger.
   int64_t version = 0;
+  bool beaten = false;
 
   bool operator==(const Sketch&) const = default;
 };

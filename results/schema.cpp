@@ -67,6 +67,63 @@ CREATE TABLE trials (
 CREATE INDEX trials_by_outcome ON trials (outcome);
 )sql",
                                     R"sql(
+ALTER TABLE outcomes ADD station    /* the host and device of its final, else of its first round */ TEXT NOT NULL DEFAULT '';
+ALTER TABLE outcomes ADD conditions /* JSON: the device's readings in each round */ TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE outcomes ADD counters   /* JSON object */ TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE outcomes ADD final      /* the last final that it ran in; else empty */ TEXT NOT NULL DEFAULT '';
+ALTER TABLE outcomes ADD beaten     /* 1 if its search's last final had another winner */ INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE outcomes ADD judged     /* when that was, in microseconds since 1970; else 0 */ INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE outcomes ADD revoked    /* the measurement that this failure replaced */ TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE series (
+  id        INTEGER PRIMARY KEY,
+  problem   INTEGER NOT NULL REFERENCES problems,
+  source    INTEGER NOT NULL REFERENCES sources,
+  compiler  TEXT NOT NULL,
+  toolchain TEXT NOT NULL,
+  timing    TEXT NOT NULL,
+  answer    TEXT NOT NULL,
+  UNIQUE (problem, source, compiler, toolchain, timing, answer)
+);
+CREATE INDEX series_by_problem ON series (problem);
+INSERT OR IGNORE INTO series (problem, source, compiler, toolchain, timing, answer)
+SELECT problem, source, compiler, toolchain, timing, trials.answer
+FROM trials JOIN outcomes ON outcomes.id = outcome ORDER BY trials.id;
+
+ALTER TABLE trials RENAME TO old_trials;
+CREATE TABLE trials (
+  id          INTEGER PRIMARY KEY,
+  problem     INTEGER NOT NULL REFERENCES problems,
+  config      TEXT NOT NULL,               -- JSON object
+  code        TEXT NOT NULL,               -- hash of the generated code, recipe and tensors; empty if there is none
+  answer      TEXT NOT NULL,               -- its outcome's
+  outcome     INTEGER NOT NULL REFERENCES outcomes,
+  path        TEXT NOT NULL,               -- where the kernel's file was last seen
+  source      INTEGER NOT NULL REFERENCES sources,
+  compiler    TEXT NOT NULL,               -- Tilewright's version
+  disputed    INTEGER NOT NULL DEFAULT 0,  -- 1 if other configs cast doubt on its answer
+  created     TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+  method      TEXT NOT NULL,               -- its outcome's timing
+  series      INTEGER NOT NULL REFERENCES series,
+  rank_beaten INTEGER NOT NULL,            -- its outcome's beaten, for an index
+  rank_us     REAL,                        -- its outcome's time_us if that is ok, for an index
+  UNIQUE (problem, config, code, answer, method)
+);
+INSERT INTO trials
+SELECT old.*, outcomes.timing, series.id, 0, CASE status WHEN 'ok' THEN time_us END
+FROM old_trials AS old JOIN outcomes ON outcomes.id = old.outcome JOIN series
+ON (series.problem, series.source, series.compiler, series.toolchain, series.timing, series.answer)
+   = (old.problem, old.source, old.compiler, outcomes.toolchain, outcomes.timing, old.answer);
+DROP TABLE old_trials;
+CREATE INDEX trials_by_outcome ON trials (outcome);
+CREATE INDEX trials_by_age ON trials (series, created) WHERE NOT disputed;
+CREATE INDEX trials_by_rank ON trials (series, rank_beaten, rank_us) WHERE rank_us IS NOT NULL AND NOT disputed;
+CREATE INDEX disputed_trials ON trials (problem, answer) WHERE disputed;
+CREATE TRIGGER rank_trials AFTER UPDATE OF status, time_us, beaten ON outcomes BEGIN
+  UPDATE trials SET rank_beaten = new.beaten, rank_us = CASE new.status WHEN 'ok' THEN new.time_us END
+  WHERE outcome = new.id;
+END;
+
 CREATE TABLE resources (
   outcome         INTEGER PRIMARY KEY REFERENCES outcomes ON DELETE CASCADE,
   registers       INTEGER NOT NULL,  -- of a thread, as it starts
@@ -88,7 +145,7 @@ CREATE TABLE converged (
 ) WITHOUT ROWID;
 )sql"};
 
-constexpr int kVersion = kMigrations.size();
+static_assert(kMigrations.size() == kSchemaVersion);
 
 }  // namespace
 
@@ -106,9 +163,9 @@ int schema_version(const Database& database) {
     return 0;
   }
   if (application != kApplicationId || version < 1) throw database.foreign();
-  if (version > kVersion) {
+  if (version > kSchemaVersion) {
     throw StoreError(fmt::format("the store {} is from a newer Tilewright: its version is {}, and this one reads {}",
-                                 database.path(), version, kVersion),
+                                 database.path(), version, kSchemaVersion),
                      "upgrade Tilewright, or name another store with --db");
   }
   return static_cast<int>(version);
@@ -117,10 +174,10 @@ int schema_version(const Database& database) {
 void migrate(const Database& database) {
   Transaction transaction(database);
   const int found = schema_version(database);
-  for (int version = found; version < kVersion; ++version) database.execute(kMigrations.at(version));
+  for (int version = found; version < kSchemaVersion; ++version) database.execute(kMigrations.at(version));
   // Written even when nothing changed, and then rolled back: it shows at once whether the store can be written.
-  database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kVersion));
-  if (found < kVersion) transaction.commit();
+  database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kSchemaVersion));
+  if (found < kSchemaVersion) transaction.commit();
 }
 
 }  // namespace tw::results

@@ -1,15 +1,18 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "results/database.h"
 #include "results/records.h"
+#include "results/store_file.h"
+#include "results/winners.h"
 
 namespace tw::results {
 
-/// The trials in an SQLite file, which many processes may share. An object serves one thread at a time.
+/// The trials in an SQLite file, which many processes may share. Many threads may call one object.
 /// Every function throws StoreError, and leaves a file that it refuses as it was.
 class Store {
  public:
@@ -20,8 +23,9 @@ class Store {
   /// An empty store that is gone with this object.
   static Store in_memory();
 
-  /// Commits a trial before it returns. Under the same answer, it replaces an earlier one of that problem, config and
-  /// code, and its outcome replaces an earlier one of that key. Recording what is already there writes nothing.
+  /// Commits a trial before it returns. Under the same answer and timing method, it replaces an earlier one of that
+  /// problem, config and code, and its outcome replaces an earlier one of that key. But what a final found stands: its
+  /// times, its verdict, and a failure of the very measurement that is given. What is already there is not written.
   void record(const Problem& problem, const Trial& trial);
 
   /// Commits several trials at once, all or none.
@@ -42,10 +46,12 @@ class Store {
   /// The problems of every kernel of that name.
   std::vector<Problem> problems(const std::string& kernel) const;
 
-  /// For each source and compiler that the problem was tuned with, the fastest trial that may win, among those that
-  /// matched one answer: expected outputs before a self-made answer, and then the latest. A program that an undisputed
-  /// answer found wrong may not win. Of equal times, the config whose text sorts first wins.
-  std::vector<Trial> winners(const Problem& problem) const;
+  /// For each source, compiler and timing method that the problem was tuned with, the best trial that may win, among
+  /// those that matched one answer: expected outputs before a self-made answer, and then the latest. A program that an
+  /// undisputed answer found wrong may not win. The best is not beaten if any is not, then the fastest, and then the
+  /// config whose text sorts first.
+  std::vector<Trial> winners(const Problem& problem) const { return winners(problem, {}); }
+  std::vector<Trial> winners(const Problem& problem, const SourceChoice& sources) const;
 
   /// The problem's trials whose answers are not disputed, oldest first.
   std::vector<Sketch> history(const Problem& problem) const;
@@ -58,10 +64,9 @@ class Store {
   bool has_converged(const std::string& key) const;
 
  private:
-  explicit Store(Database database);
+  explicit Store(std::unique_ptr<StoreFile> file) : file_(std::move(file)) {}
 
-  Database database_;
-  int version_;
+  std::unique_ptr<StoreFile> file_;
 };
 
 }  // namespace tw::results

@@ -43,9 +43,10 @@ std::optional<Winner> verify(const results::Trial& trial, bool as_given, const Q
   }
 }
 
-auto rank(const Winner& winner) {
-  return std::tuple(!winner.same_code, winner.trial.outcome.answer.basis == results::kSelfConsistent,
-                    time_us(winner.trial.outcome), winner.trial.config);
+auto rank(const Winner& winner, const std::string& timing) {
+  const results::Outcome& outcome = winner.trial.outcome;
+  return std::tuple(outcome.timing != timing, !winner.same_code, outcome.answer.basis == results::kSelfConsistent,
+                    outcome.timing, outcome.beaten, time_us(outcome), winner.trial.config);
 }
 
 std::string device_and_threads(const results::Problem& problem) {
@@ -88,6 +89,7 @@ Lookup look_up(const results::Store& store, const Query& query, const runner::De
   const results::Problem wanted =
       stored_problem(query.kernel, with_pass_configs(query.problem, query.pass_configs), query.globals, device.info());
   const std::vector<results::Problem> stored = store.problems(wanted.kernel);
+  const std::string& timing = device.info().timing_method;
   std::optional<Winner> best;
   for (const results::Problem& problem : stored) {
     if (problem.device != wanted.device || problem.threads != wanted.threads) continue;
@@ -98,7 +100,7 @@ Lookup look_up(const results::Store& store, const Query& query, const runner::De
         problem.globals == wanted.globals && to_json(to_literal(without_inspection(arguments))) == wanted.arguments;
     for (const results::Trial& trial : store.winners(problem)) {
       std::optional<Winner> winner = verify(trial, as_given, query, device);
-      if (winner && (!best || rank(*winner) < rank(*best))) best = std::move(winner);
+      if (winner && (!best || rank(*winner, timing) < rank(*best, timing))) best = std::move(winner);
     }
   }
   if (best) return {std::move(best), {}};

@@ -71,6 +71,10 @@ TEST_CASE_METHOD(Fixture, "A trial reads back as it was written, whatever its te
   trial.outcome.resources = Resources{168, 24, 16, 200'000, 1, 0.1875};
   trial.outcome.cost = Cost{0.7, 0.1};
   trial.outcome.rounds_us = {{0.1, 1.0 / 3}, {1e-7}};
+  trial.outcome.station = trial.outcome.final = awkward;
+  trial.outcome.conditions = {{{"sm_mhz", 1980}}, {}};
+  trial.outcome.counters = {{"dram \"bytes\"", 1e12}, {"occupancy", 0.1}};
+  trial.outcome.beaten = true;
   Store::open(path).record(problem, trial);
 
   const Store store = Store::open_existing(path).value();

@@ -27,6 +27,10 @@ Reply run_best(const Flags& flags) {
     say(fmt::format("warning: this was measured with Tilewright {}, which generated other code; tune it again",
                     winner.trial.compiler));
   }
+  if (outcome.timing != device->info().timing_method) {
+    say(fmt::format("warning: this was timed by '{}', and there is no winner by '{}'", outcome.timing,
+                    device->info().timing_method));
+  }
   const std::string& warnings = outcome.answer.warnings;
   if (!warnings.empty()) say("warning: " + warnings);
   const double time = time_us(outcome).value();
@@ -34,13 +38,18 @@ Reply run_best(const Flags& flags) {
               .text = fmt::format("{}\n{} on {}, {}\n", describe_config(winner.config), format_time(time),
                                   describe(device->info()), outcome.answer.basis)};
   if (outcome.resources) reply.text += describe(*outcome.resources) + "\n";
+  Literal::Dict counters;
+  for (const auto& [name, value] : outcome.counters) counters.push_back({name, {value}});
   reply.json.insert(reply.json.end(), {{"resources", resources_json(outcome.resources)},
                                        {"match", {std::string("exact")}},
                                        {"device", {device->info().name}},
                                        {"checked", {outcome.answer.basis}},
                                        {"warnings", warnings.empty() ? Literal() : Literal{warnings}},
                                        {"compiler", {winner.trial.compiler}},
-                                       {"same_code", {winner.same_code}}});
+                                       {"same_code", {winner.same_code}},
+                                       {"timing", {outcome.timing}},
+                                       {"rounds", {static_cast<int64_t>(round_medians(outcome).size())}},
+                                       {"counters", counters.empty() ? Literal() : Literal{counters}}});
   return reply;
 }
 
