@@ -4,9 +4,11 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
+
+#include "results/lock_wait.h"
+#include "results/store_error.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -14,27 +16,18 @@ struct sqlite3_stmt;
 // SQLite's connections, statements and transactions as RAII types.
 namespace tw::results {
 
-/// The store cannot be used. `what()` names the file and the cause.
-class StoreError : public std::runtime_error {
- public:
-  StoreError(const std::string& cause, std::string hint) : std::runtime_error(cause), hint_(std::move(hint)) {}
-
-  const std::string& hint() const { return hint_; }
-
- private:
-  std::string hint_;
-};
-
-/// A connection, for one thread at a time. It waits a minute for other processes' locks.
+/// A connection, for one thread at a time.
 class Database {
  public:
   /// `path` is always a file's name, never a URI or ":memory:".
-  Database(const std::string& path, bool create);
+  Database(const std::string& path, bool create) : Database(path, create, {}, nullptr) {}
+  /// A null `vfs` is SQLite's usual one.
+  Database(const std::string& path, bool create, const Waiting& waiting, const char* vfs);
   /// A database that is gone with this object.
   static Database in_memory();
 
-  /// A copy that is gone with the object, and that messages call by this one's name.
-  Database private_copy() const;
+  /// A copy that is gone with the object, and that messages call `name`.
+  Database private_copy(const std::string& name) const;
 
   const std::string& path() const { return path_; }
   sqlite3* handle() const { return handle_.get(); }
@@ -42,6 +35,8 @@ class Database {
   /// Runs statements that take no values and give none.
   void execute(const std::string& sql) const;
 
+  /// How many rows this connection has written.
+  int64_t changes() const;
   /// Of the row that was added last.
   int64_t last_id() const;
 
@@ -55,9 +50,11 @@ class Database {
   using Prepared = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
   using Idle = std::multimap<std::string, Prepared, std::less<>>;
 
-  Database(const std::string& file, bool create, std::string path);
+  Database(const std::string& file, bool create, const Waiting& waiting, const char* vfs, std::string path);
+  [[noreturn]] void throw_io_error() const;
 
   std::string path_;
+  std::unique_ptr<LockWait> wait_;  ///< SQLite holds its address.
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
   mutable Idle idle_;  ///< By their text. Preparing a statement costs more than running it.
 };

@@ -3,21 +3,18 @@
 #include <map>
 
 #include "results/recording.h"
-#include "results/schema.h"
 #include "results/trial_rows.h"
 
 namespace tw::results {
 
-Store Store::in_memory() {
-  Database database = Database::in_memory();
-  migrate(database);
-  return Store(std::make_unique<StoreFile>(std::move(database)));
+Store Store::in_memory() { return Store(StoreFile::in_memory()); }
+
+Store Store::open(const std::string& path, const StoreOptions& options) {
+  return Store(StoreFile::for_writing(path, options));
 }
 
-Store Store::open(const std::string& path) { return Store(StoreFile::for_writing(path)); }
-
-std::optional<Store> Store::open_existing(const std::string& path) {
-  std::unique_ptr<StoreFile> file = StoreFile::for_reading(path);
+std::optional<Store> Store::open_existing(const std::string& path, const StoreOptions& options) {
+  std::unique_ptr<StoreFile> file = StoreFile::for_reading(path, options);
   return file ? std::optional(Store(std::move(file))) : std::nullopt;
 }
 
@@ -36,6 +33,14 @@ void Store::record_final(const Problem& problem, const std::vector<Trial>& final
 
 void Store::set_disputed(const Problem& problem, const std::string& answer, bool disputed) {
   file_->write([&](const Database& database) { record_dispute(database, problem, answer, disputed); });
+}
+
+Merged Store::merge(const Store& other) {
+  // With a lock on each, two merges in opposite directions would wait for each other.
+  const Database source = other.file_->snapshot();
+  Merged merged;
+  file_->write([&](const Database& database) { merged = merge_rows(database, source, file_->waiting()); });
+  return merged;
 }
 
 std::optional<Outcome> Store::find_outcome(const std::string& key, const std::string& answer) const {

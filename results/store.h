@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "results/database.h"
+#include "results/merge.h"
 #include "results/records.h"
 #include "results/store_file.h"
 #include "results/winners.h"
@@ -17,9 +18,11 @@ namespace tw::results {
 class Store {
  public:
   /// For reading and writing. Makes the store if there is none.
-  static Store open(const std::string& path);
+  static Store open(const std::string& path) { return open(path, {}); }
+  static Store open(const std::string& path, const StoreOptions& options);
   /// For reading. Gives nothing, and makes nothing, if there is no store yet. An older store is read as it is.
-  static std::optional<Store> open_existing(const std::string& path);
+  static std::optional<Store> open_existing(const std::string& path) { return open_existing(path, {}); }
+  static std::optional<Store> open_existing(const std::string& path, const StoreOptions& options);
   /// An empty store that is gone with this object.
   static Store in_memory();
 
@@ -39,6 +42,9 @@ class Store {
   /// Says whether the problem's trials that were compared with `answer` are barred from winning. A bar is lifted
   /// only once more of them have matched the answer than have missed it.
   void set_disputed(const Problem& problem, const std::string& answer, bool disputed);
+
+  /// Takes in all that another store holds, in one transaction, as `merge_rows` says.
+  Merged merge(const Store& other);
 
   /// The program's outcome under that answer, or else under another, a right one if there is one.
   std::optional<Outcome> find_outcome(const std::string& key, const std::string& answer) const;

@@ -5,42 +5,12 @@
 
 #include <csignal>
 #include <filesystem>
-#include <fstream>
 #include <future>
-#include <sstream>
 
-#include "tests/support/catch.h"
-#include "tests/support/scratch_folder.h"
+#include "tests/results/store_fixture.h"
 
 namespace tw::results {
 namespace {
-
-Problem gemm_problem() { return {"gemm", R"({"M":64})", "{}", "Some CPU", 2}; }
-
-Trial timed(const std::string& config, double time, const std::string& source = "def gemm(): ...") {
-  return {.config = config,
-          .code = "code of " + config + source,
-          .path = "gemm.py",
-          .source = source,
-          .compiler = "0.1.0",
-          .outcome = {.key = "key of " + config + source,
-                      .answer = {"answer", "self-consistent", "", 1024},
-                      .rounds_us = {{time}},
-                      .cost = Cost{time / 10, 0.5}}};
-}
-
-std::string contents(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return text.str();
-}
-
-std::string query(const std::string& path, const char* sql) {
-  const Database database(path, false);
-  Statement row(database, sql);
-  REQUIRE(row.step());
-  return row.text(0);
-}
 
 void require_refused_unharmed(const std::string& path, const std::string& cause) {
   const std::string before = contents(path);
@@ -48,11 +18,6 @@ void require_refused_unharmed(const std::string& path, const std::string& cause)
   CHECK_THROWS_WITH(Store::open_existing(path), HasText(cause) && HasText(path));
   CHECK(contents(path) == before);
 }
-
-struct Fixture {
-  test::ScratchFolder folder;
-  std::string path = folder.path() / "store.db";
-};
 
 TEST_CASE("A time is the median of the rounds' medians, and the spread is the relative interquartile range") {
   const Outcome outcome{.rounds_us = {{1, 100, 2}, {4, 6}, {9}}};
@@ -86,9 +51,9 @@ TEST_CASE_METHOD(Fixture, "A trial reads back as it was written, whatever its te
 
 TEST_CASE_METHOD(Fixture, "Each source has its own winner, which is its fastest valid trial") {
   Store store = Store::open(path);
-  Trial failed = timed("d", 1);
-  failed.outcome.status = Status::Wrong;
-  for (const Trial& trial : {timed("a", 30), timed("c", 20), timed("b", 20), failed, timed("a", 10, "edited")}) {
+  Trial wrong = timed("d", 1);
+  wrong.outcome.status = Status::Wrong;
+  for (const Trial& trial : {timed("a", 30), timed("c", 20), timed("b", 20), wrong, timed("a", 10, "edited")}) {
     store.record(gemm_problem(), trial);
   }
   Problem one_thread = gemm_problem();
@@ -100,10 +65,9 @@ TEST_CASE_METHOD(Fixture, "Each source has its own winner, which is its fastest 
 }
 
 TEST_CASE_METHOD(Fixture, "A later outcome replaces an earlier one, and a repeated one writes nothing") {
-  Store store = Store::open(path);
-  store.record(gemm_problem(), timed("a", 10));
-  store.record(gemm_problem(), timed("a", 30));
-  CHECK(store.winners(gemm_problem()) == std::vector{timed("a", 30)});
+  Store::open(path).record(gemm_problem(), timed("a", 10));
+  Store::open(path).record(gemm_problem(), timed("a", 30));
+  CHECK(Store::open(path).winners(gemm_problem()) == std::vector{timed("a", 30)});
   CHECK(query(path, "SELECT count(*) FROM trials") == "1");
 
   const std::string before = contents(path);
@@ -134,11 +98,94 @@ TEST_CASE_METHOD(Fixture, "A trial whose answer is disputed does not win") {
   CHECK(store.winners(gemm_problem()).size() == 1);
 }
 
+TEST_CASE("A trial that joins a disputed answer does not win either") {
+  Store store = Store::in_memory();
+  store.record(gemm_problem(), timed("a", 10));
+  store.set_disputed(gemm_problem(), "answer", true);
+  store.record(gemm_problem(), timed("b", 20));
+  CHECK(store.winners(gemm_problem()).empty());
+}
+
+TEST_CASE("A final's winner goes before faster times that it beat, or that were left out of it") {
+  Store store = Store::in_memory();
+  store.record(gemm_problem(), {timed("a", 12), timed("b", 9), timed("c", 13)});
+  const Trial winner = after_final(timed("a", 12), 15, false);
+  store.record_final(gemm_problem(), {winner, after_final(timed("b", 9), 14, true)}, {timed("c", 13).outcome.key});
+  CHECK(store.winners(gemm_problem()) == std::vector{winner});
+
+  SECTION("and copies from before the final undo nothing") {
+    store.record(gemm_problem(), {timed("a", 12), timed("b", 9), timed("c", 13)});
+    CHECK(store.winners(gemm_problem()) == std::vector{winner});
+  }
+  SECTION("until a later final, which copies from the first do not undo") {
+    const Trial next = after_final(timed("b", 9), 20, false, "second");
+    store.record_final(gemm_problem(), {next}, {winner.outcome.key});
+    store.record(gemm_problem(), {winner, after_final(timed("b", 9), 14, true)});
+    CHECK(store.winners(gemm_problem()) == std::vector{next});
+  }
+  SECTION("and it may get its counters later") {
+    Trial counted = winner;
+    counted.outcome.counters = {{"occupancy", 0.5}};
+    store.record(gemm_problem(), counted);
+    store.record(gemm_problem(), winner);
+    CHECK(store.winners(gemm_problem()) == std::vector{counted});
+  }
+}
+
+TEST_CASE("A program that failed in a final is made right by a new measurement, and not by a copy of the old") {
+  Store store = Store::in_memory();
+  store.record(gemm_problem(), timed("a", 10));
+  store.record_final(gemm_problem(), {failed(timed("a", 10), Status::Wrong)}, {});
+  store.record(gemm_problem(), timed("a", 10));
+  CHECK(store.winners(gemm_problem()).empty());
+  store.record(gemm_problem(), timed("a", 11));
+  CHECK(store.winners(gemm_problem()) == std::vector{timed("a", 11)});
+}
+
+TEST_CASE("Each timing method has its own winner, even of one config") {
+  Store store = Store::in_memory();
+  const auto by = [](const std::string& method, Trial trial) {
+    trial.outcome.timing = method;
+    trial.outcome.key += method;
+    return trial;
+  };
+  store.record(gemm_problem(), {by("cold", timed("a", 30)), by("cold", timed("b", 20)), by("warm", timed("a", 5)),
+                                by("warm", timed("b", 6))});
+  CHECK(store.winners(gemm_problem()) == std::vector{by("cold", timed("b", 20)), by("warm", timed("a", 5))});
+}
+
+TEST_CASE_METHOD(Fixture, "Trials that are recorded together are all stored, or none") {
+  Store store = Store::open(path);
+  Database(path, false).execute(R"sql(
+    CREATE TRIGGER refuse BEFORE INSERT ON trials WHEN new.config = 'b' BEGIN SELECT raise(ABORT, 'no'); END)sql");
+  CHECK_THROWS_AS(store.record(gemm_problem(), {timed("a", 1), timed("b", 2)}), StoreError);
+  CHECK_THROWS_AS(store.record_final(gemm_problem(), {timed("a", 1), timed("b", 2)}, {}), StoreError);
+  CHECK(query(path, "SELECT count(*) FROM outcomes") == "0");
+}
+
+TEST_CASE_METHOD(Fixture, "Threads that share a store each find their trial as soon as it is recorded") {
+  Store store = Store::open(path);
+  std::vector<std::future<int>> threads(8);
+  for (size_t thread = 0; thread < threads.size(); ++thread) {
+    threads[thread] = std::async(std::launch::async, [&, thread] {
+      int found = 0;
+      for (int n = 0; n < 25; ++n) {
+        const Trial trial = timed(std::to_string(thread * 25 + n), 1);
+        store.record(gemm_problem(), trial);
+        if (store.find_outcome(trial.outcome.key, "answer") == trial.outcome) ++found;
+      }
+      return found;
+    });
+  }
+  for (auto& thread : threads) CHECK(thread.get() == 25);
+  CHECK(query(path, "SELECT count(*) FROM trials") == "200");
+}
+
 TEST_CASE("A problem's history holds its undisputed trials, oldest first") {
   Store store = Store::in_memory();
-  Trial failed = timed("a", 1);
-  failed.outcome = {.key = "failed", .status = Status::Crashed};
-  for (const Trial& trial : {timed("z", 30), failed, timed("z", 10, "edited")}) store.record(gemm_problem(), trial);
+  Trial crashed = timed("a", 1);
+  crashed.outcome = {.key = "failed", .status = Status::Crashed};
+  for (const Trial& trial : {timed("z", 30), crashed, timed("z", 10, "edited")}) store.record(gemm_problem(), trial);
   const Sketch crash{"a", "failed", Status::Crashed, std::nullopt, 1};
   CHECK(store.history(gemm_problem()) == std::vector<Sketch>{{"z", timed("z", 30).outcome.key, Status::Ok, 30, 0},
                                                              crash,

@@ -2,6 +2,7 @@
 
 #include "tuner/arguments.h"
 #include "tuner/cli/console.h"
+#include "tuner/cli/store_access.h"
 #include "tuner/cli/summary.h"
 #include "tuner/lookup.h"
 
@@ -13,7 +14,7 @@ Reply run_best(const Flags& flags) {
   const auto device = open_and_announce(flags);
   require_known_names(query.kernel, device->info().target, names_of(query.problem));
 
-  const auto store = results::Store::open_existing(flags.store);
+  const auto store = results::Store::open_existing(flags.store, store_options(flags));
   const Lookup lookup = store ? look_up(*store, query, *device) : Lookup{.miss = "there is no such store yet"};
   if (!lookup.winner) {
     const std::string message = fmt::format("no winner in {}: {}", flags.store, lookup.miss);

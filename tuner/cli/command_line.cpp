@@ -32,6 +32,7 @@ enum Takes : unsigned {
   kReplay = 16,
   kPlan = 32,
   kTimes = 64,
+  kStores = 1024,
   kCompiles = kSearch | kTensors | kEmit
 };
 
@@ -68,6 +69,8 @@ constexpr std::array kCommands = {
     Command{"replay", run_replay, kReplay, "Score a strategy on spaces that were measured in full", R"(
   tune replay gemm-A100.csv --budget 50 --seeds 20
   tune replay cache.json --budget 25,50,100 --prior other-gpu.json --json)"},
+    Command{"merge", run_merge, kStores, "Add the trials of other stores to one", R"(
+  tune merge all.db node1.db node2.db)"},
     Command{"devices", run_devices, 0, "List the devices that can run kernels", R"(
   tune devices --json)"}};
 
@@ -270,6 +273,7 @@ std::string usage(const Command& command) {
   std::string_view operands = (command.takes & kKernel) != 0 ? " KERNEL" : "";
   if ((command.takes & kSearch) != 0) operands = " JOB.json...|KERNEL";
   if ((command.takes & kReplay) != 0) operands = " SPACE...";
+  if ((command.takes & kStores) != 0) operands = " INTO.db FROM.db...";
   return fmt::format("{}{}", program_name(command), operands);
 }
 
@@ -277,6 +281,11 @@ void require_operands(const Command& command, const std::vector<std::string>& op
   const std::string hint = fmt::format("usage: {} [flags]; see {} --help", usage(command), program_name(command));
   if ((command.takes & kReplay) != 0) {
     if (operands.empty()) throw Error({}, "no measured space was given", hint);
+    return;
+  }
+  if ((command.takes & kStores) != 0) {
+    if (operands.size() < 2) throw Error({}, "no store to merge from was given", hint);
+    if (std::ranges::count(operands, "") > 0) throw Error({}, "a store's name is empty", hint);
     return;
   }
   const size_t least = (command.takes & kKernel) != 0 ? 1 : 0;

@@ -55,6 +55,7 @@ Reply run_exec(const Flags& flags);
 Reply run_compile(const Flags& flags);
 Reply run_best(const Flags& flags);
 Reply run_replay(const Flags& flags);
+Reply run_merge(const Flags& flags);
 Reply run_devices(const Flags& flags);
 
 }  // namespace tw::tuner::cli

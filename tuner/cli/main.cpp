@@ -29,6 +29,7 @@ runner::Interruption watch_signals() {
   std::signal(SIGALRM, [](int /*signal*/) { _exit(static_cast<int>(Exit::Interrupted)); });
   std::signal(SIGINT, ask_to_stop);
   std::signal(SIGTERM, ask_to_stop);
+  std::signal(SIGXFSZ, [](int /*signal*/) {});  // A write past ulimit -f then fails, and says so.
   return {&interrupted};
 }
 
@@ -43,6 +44,8 @@ Reply run(const std::vector<std::string>& words) {
     invocation.flags.device_options.interruption = watch_signals();
     return invocation.command(invocation.flags);
   } catch (const runner::Interrupted&) {
+    return failure(Exit::Interrupted, "interrupted");
+  } catch (const results::StoreInterrupted&) {
     return failure(Exit::Interrupted, "interrupted");
   } catch (const Error& error) {
     say_findings(findings_of(error));

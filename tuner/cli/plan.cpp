@@ -9,6 +9,7 @@
 #include "tuner/cli/batch.h"
 #include "tuner/cli/console.h"
 #include "tuner/cli/offline.h"
+#include "tuner/cli/store_access.h"
 #include "tuner/cli/summary.h"
 #include "tuner/forecast.h"
 #include "tuner/job_text.h"
@@ -138,7 +139,8 @@ Reply run_plan(const Flags& flags) {
   if (flags.output_file && flags.operands.size() > 1) throw Error({}, "-o takes the plan of one job or kernel");
   const auto device = flags.target ? make_offline_device(target_of(flags)) : open_and_announce(flags);
   const Target& target = device->info().target;
-  const std::optional<results::Store> store = flags.target ? std::nullopt : results::Store::open_existing(flags.store);
+  const std::optional<results::Store> store =
+      flags.target ? std::nullopt : results::Store::open_existing(flags.store, store_options(flags));
   const runner::Interruption interruption = flags.device_options.interruption;
 
   Reply reply;

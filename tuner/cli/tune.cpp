@@ -3,6 +3,7 @@
 #include "compiler/source/error.h"
 #include "tuner/cli/batch.h"
 #include "tuner/cli/console.h"
+#include "tuner/cli/store_access.h"
 
 namespace tw::tuner::cli {
 
@@ -13,7 +14,7 @@ Reply run_tune(const Flags& flags) {
                 "use it with tune check or tune exec");
   }
   const std::vector<Plan> plans = plans_of(jobs_of(flags, device->info().target), flags, *device);
-  results::Store store = results::Store::open(flags.store);
+  results::Store store = results::Store::open(flags.store, store_options(flags));
   return run_plans(plans, flags, *device, {.jobs = flags.jobs, .store = &store, .device = flags.device_options},
                    [](const TuningResult& result) { return !result.ranking.empty(); });
 }
