@@ -128,7 +128,12 @@ Outcome Bench::check(const Program& program, const std::set<std::string>& scratc
 Outcome Bench::measure(const Program& program, std::optional<double> best_us, const std::set<std::string>& scratch) {
   Outcome outcome = check(program, scratch);
   if (!outcome.ok()) return outcome;
-  return collect_samples([this](int count) { return session_->time(count, timeout_seconds_); }, best_us);
+  // The control is built before the samples and timed after them, so that it meets the clocks that they met.
+  const bool with_control = control_.is_due() && session_->has_control();
+  outcome = collect_samples([this](int count) { return session_->time(count, timeout_seconds_); }, best_us);
+  if (with_control && outcome.ok()) control_.update(*session_, timeout_seconds_);
+  control_.stamp(outcome);
+  return outcome;
 }
 
 std::vector<Outcome> Bench::round(const std::vector<Entrant>& entrants) {
@@ -140,45 +145,55 @@ std::vector<Outcome> Bench::round(const std::vector<Entrant>& entrants) {
   const bool alike = std::ranges::all_of(entrants, [&](const Entrant& entrant) {
     return tensors_of(entrant.program, entrant.scratch) == tensors_of(entrants[0].program, entrants[0].scratch);
   });
-  std::vector<Outcome> outcomes;
+  std::vector<Tally> tallies;
   double slowest_us = 1;
   for (const Entrant& entrant : entrants) {
-    Outcome& outcome = outcomes.emplace_back(check(entrant.program, entrant.scratch));
+    Tally& tally = tallies.emplace_back();
+    tally.add(check(entrant.program, entrant.scratch));
     slowest_us = std::max(slowest_us, entrant.expected_us);
-    if (!alike || outcomes.size() == entrants.size()) {
-      take_turn(entrant, kShareUs, outcome);  // Lets the clocks rise.
-      if (alike || entrant.expected_us < kShareUs) outcome.samples_us.clear();
+    if (tally.ok()) session_->has_control();  // Builds it before the clocks rise.
+    if (alike && tallies.size() < entrants.size()) continue;
+    take_turn(entrant, kShareUs, tally);  // Lets the clocks rise.
+    if (tally.ok() && (alike || entrant.expected_us < kShareUs)) {
+      tally = {};
+      if (!alike) take_turn(entrant, kShareUs, tally);
     }
-    if (!alike && outcome.samples_us.empty()) take_turn(entrant, kShareUs, outcome);
   }
   const int turns = alike ? static_cast<int>(std::clamp<double>(4 * kShareUs / slowest_us, 1, kMostTurns)) : 0;
   for (int turn = 0; turn < turns; ++turn) {
     for (size_t place = 0; place < entrants.size(); ++place) {
       const size_t index = turn % 2 == 0 ? place : entrants.size() - 1 - place;
-      take_turn(entrants[index], kShareUs / turns, outcomes[index]);
+      take_turn(entrants[index], kShareUs / turns, tallies[index]);
     }
   }
+
+  if (session_ && std::ranges::any_of(tallies, &Tally::ok)) control_.update(*session_, timeout_seconds_);
+  std::vector<Outcome> outcomes;
+  for (const Tally& tally : tallies) control_.stamp(outcomes.emplace_back(tally.outcome()));
   return outcomes;
 }
 
-/// Adds samples to an outcome that is Ok, or replaces it with a failure.
-void Bench::take_turn(const Entrant& entrant, double turn_us, Outcome& outcome) {
+/// Adds a batch or a failure to a tally that is Ok.
+void Bench::take_turn(const Entrant& entrant, double turn_us, Tally& tally) {
   constexpr double kMostSamples = 12;
   constexpr double kLongRunUs = 50e3;
-  if (!outcome.ok()) return;
-  Outcome turn = session_->load(entrant.program, timeout_seconds_);
+  constexpr size_t kMostRetakes = 4;  // Of slowed batches, in all of an entrant's turns.
+  if (!tally.ok()) return;
+  Outcome batch = session_->load(entrant.program, timeout_seconds_);
   // The first run pays for the loading, which is lost in a long one.
-  if (turn.ok() && entrant.expected_us < kLongRunUs) turn = session_->time(1, timeout_seconds_);
-  const double count = std::clamp(turn_us / std::max(entrant.expected_us, 1.0), 1.0, kMostSamples);
-  if (turn.ok()) turn = session_->time(static_cast<int>(count), timeout_seconds_);
-  if (turn.ok()) turn.samples_us.insert(turn.samples_us.begin(), outcome.samples_us.begin(), outcome.samples_us.end());
-  outcome = std::move(turn);
+  if (batch.ok() && entrant.expected_us < kLongRunUs) batch = session_->time(1, timeout_seconds_);
+  if (!batch.ok()) return tally.add(batch);
+  const double count = std::clamp(turn_us / std::max(entrant.expected_us + batch.untimed_us, 1.0), 1.0, kMostSamples);
+  do {
+    batch = session_->time(static_cast<int>(count), timeout_seconds_);
+    tally.add(batch);
+  } while (is_slowed(batch) && tally.slowed().conditions.size() <= kMostRetakes);
 }
 
 Outcome Bench::count(const Program& program, const std::set<std::string>& scratch) {
   Outcome outcome = check(program, scratch);
-  if (outcome.ok()) outcome.message = "only a GPU has them";
-  return outcome;
+  if (!outcome.ok()) return outcome;
+  return session_->count(program, timeout_seconds_);
 }
 
 Outcome run_once(const Device& device, const Program& program, const std::vector<tensors::TensorView>& tensors,

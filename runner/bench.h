@@ -6,9 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "runner/control_watch.h"
 #include "runner/device.h"
 #include "runner/outcome.h"
 #include "runner/problem.h"
+#include "runner/tally.h"
 
 namespace tw::runner {
 
@@ -49,7 +51,7 @@ class Bench {
 
  private:
   std::vector<tensors::Parameter> tensors_of(const Program& program, const std::set<std::string>& scratch) const;
-  void take_turn(const Entrant& entrant, double turn_us, Outcome& outcome);
+  void take_turn(const Entrant& entrant, double turn_us, Tally& tally);
   Outcome run(const Program& program, const std::set<std::string>& scratch);
   void use_tensors(const std::vector<tensors::Parameter>& params);
 
@@ -58,6 +60,7 @@ class Bench {
   double timeout_seconds_;
   std::unique_ptr<SharedTensors> own_tensors_;  ///< Those of `session_`, where they are not the problem's.
   std::unique_ptr<Session> session_;
+  ControlWatch control_;
 };
 
 /// Runs a program once, in a worker, on `tensors`: its params in order, with their first contents (see

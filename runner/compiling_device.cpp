@@ -1,5 +1,7 @@
 #include "runner/compiling_device.h"
 
+#include "compiler/source/error.h"
+#include "runner/control_kernel.h"
 #include "runner/cpu/own_process_session.h"
 #include "runner/session.h"
 #include "runner/worker_process.h"
@@ -10,8 +12,12 @@ namespace {
 
 class WorkerSession final : public Session {
  public:
-  WorkerSession(Request opening, DeviceOptions options, const SharedTensors& initial)
-      : opening_(std::move(opening)), options_(std::move(options)), initial_(initial), results_(initial.params()) {}
+  WorkerSession(Request opening, DeviceOptions options, const ControlKernel& control, const SharedTensors& initial)
+      : opening_(std::move(opening)),
+        options_(std::move(options)),
+        control_(control),
+        initial_(initial),
+        results_(initial.params()) {}
 
   Outcome run(const Program& program, double timeout_seconds) override {
     const Request request{.kind = Request::Kind::Run, .image = program.binary.image, .recipe = program.recipe};
@@ -39,6 +45,31 @@ class WorkerSession final : public Session {
     return ask({.kind = Request::Kind::Time, .count = count}, timeout_seconds);
   }
 
+  bool has_control() override { return control_.program() != nullptr; }
+
+  Outcome time_control(int count, double timeout_seconds) override {
+    const Program* control = control_.program();
+    if (control == nullptr) return {};
+    return ask(
+        {.kind = Request::Kind::Control, .image = control->binary.image, .recipe = control->recipe, .count = count},
+        timeout_seconds);
+  }
+
+  // A profiler changes how kernels run, so it gets a worker that never takes a time.
+  Outcome count(const Program& program, double timeout_seconds) override {
+    constexpr double kTimeoutsForAllPasses = 3;
+    if (!opening_.device.target.is_cuda()) return Session::count(program, timeout_seconds);
+    worker_.reset();
+    try {
+      Outcome outcome = run(program, timeout_seconds);
+      if (outcome.ok()) outcome = ask({.kind = Request::Kind::Count}, kTimeoutsForAllPasses * timeout_seconds);
+      worker_.reset();
+      return outcome.ok() ? outcome : Outcome{.message = "profiling failed: " + outcome.message};
+    } catch (const Error& error) {
+      return {.message = error.cause() + (error.hint().empty() ? "" : "; " + error.hint())};
+    }
+  }
+
  private:
   Outcome ask(const Request& request, double timeout_seconds) {
     // Held here and put back only after success, so that every other way out kills the worker.
@@ -56,11 +87,15 @@ class WorkerSession final : public Session {
               .failed_assert = reply.kind == Reply::Kind::FailedAssert};
     }
     worker_ = std::move(worker);
-    return {.samples_us = reply.samples_us};
+    return {.samples_us = reply.samples_us,
+            .conditions = reply.conditions,
+            .counters = reply.counters,
+            .untimed_us = reply.untimed_us};
   }
 
   Request opening_;
   DeviceOptions options_;
+  const ControlKernel& control_;
   const SharedTensors& initial_;
   SharedTensors results_;
   std::unique_ptr<WorkerProcess> worker_;
@@ -73,7 +108,8 @@ class CompilingDevice final : public Device {
         ordinal_(ordinal),
         options_(options),
         toolchain_(info_.target.is_cuda() ? open_toolchain_in_workers(info_.target, options)
-                                          : toolchain::open_toolchain(info_.target, options.interruption)) {}
+                                          : toolchain::open_toolchain(info_.target, options.interruption)),
+        control_(info_.target, *toolchain_) {}
 
   const DeviceInfo& info() const override { return info_; }
 
@@ -88,10 +124,12 @@ class CompilingDevice final : public Device {
   toolchain::Binary build_source(const std::string& source) const override { return toolchain_->build(source); }
 
   std::unique_ptr<Session> start(const SharedTensors& initial) const override {
+    const Cache cache = info_.target.is_cuda() ? options_.gpu_cache() : options_.cpu_cache();
     if (options_.in_own_process && !info_.target.is_cuda())
-      return start_in_own_process(info_.target.processors, initial);
-    Request opening{.kind = Request::Kind::Open, .device = info_, .ordinal = ordinal_, .params = initial.params()};
-    return std::make_unique<WorkerSession>(std::move(opening), options_, initial);
+      return start_in_own_process(info_.target.processors, initial, cache);
+    Request opening{
+        .kind = Request::Kind::Open, .cache = cache, .device = info_, .ordinal = ordinal_, .params = initial.params()};
+    return std::make_unique<WorkerSession>(std::move(opening), options_, control_, initial);
   }
 
  private:
@@ -99,6 +137,7 @@ class CompilingDevice final : public Device {
   int ordinal_;
   DeviceOptions options_;
   std::unique_ptr<toolchain::Toolchain> toolchain_;
+  ControlKernel control_;
 };
 
 }  // namespace

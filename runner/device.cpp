@@ -18,7 +18,8 @@ namespace {
 
 /// In the driver's order. Throws Error, saying why, if there is none.
 std::vector<Gpu> find_gpus(const DeviceOptions& options) {
-  std::vector<Gpu> gpus = WorkerProcess(options, {}).require({.kind = Request::Kind::ListGpus}).gpus;
+  const Request request{.kind = Request::Kind::ListGpus, .cache = options.gpu_cache()};
+  std::vector<Gpu> gpus = WorkerProcess(options, {}).require(request).gpus;
   if (gpus.empty()) throw Error({}, "the NVIDIA driver has no GPU");
   return gpus;
 }
@@ -62,14 +63,14 @@ DeviceList list_devices(const DeviceOptions& options) {
   } catch (const Error& error) {
     list.gpu_note = error.cause();
   }
-  list.devices.push_back(describe_cpu(options.threads));
+  list.devices.push_back(describe_cpu(options.threads, options.cpu_cache()));
   list.devices.push_back(describe_reference(options));
   if (TILEWRIGHT_CUDA) list.emulators = describe_emulators();
   return list;
 }
 
 std::unique_ptr<Device> open_device(std::string_view name, const DeviceOptions& options) {
-  if (name == "cpu") return make_compiling_device(describe_cpu(options.threads), 0, options);
+  if (name == "cpu") return make_compiling_device(describe_cpu(options.threads, options.cpu_cache()), 0, options);
   if (name == "reference") return make_reference_device(describe_reference(options), options.interruption);
   for (const DeviceInfo& emulator : describe_emulators()) {
     if (name == emulator.name) return make_emulator_device(emulator, options);

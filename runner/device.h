@@ -42,6 +42,9 @@ struct DeviceOptions {
   bool in_own_process = false;
   uint64_t seed = 0;           ///< Of the emulator's order of blocks and warps.
   std::optional<Cache> cache;  ///< By default cold on a GPU, and warm on a CPU.
+
+  Cache gpu_cache() const { return cache.value_or(Cache::Cold); }
+  Cache cpu_cache() const { return cache.value_or(Cache::Warm); }
 };
 
 /// A candidate, ready to run on the device that built it.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runner/launch/recipe.h"
+#include "runner/outcome.h"
 
 namespace tw::runner {
 
@@ -23,6 +24,19 @@ class Executor {
 
   /// Times the binary that was loaded last. Before each sample, tensors that it both reads and writes are restored.
   virtual std::vector<double> time(int count) = 0;
+
+  /// The Outcome::conditions and Outcome::untimed_us of the last `time`.
+  virtual Readings conditions() const { return {}; }
+  virtual double untimed_us() const { return 0; }
+
+  /// Times a binary that takes no tensors, the same on every call, and leaves the other loaded.
+  virtual std::vector<double> time_control(const std::string& /*image*/, const launch::Recipe& /*recipe*/,
+                                           int /*count*/) {
+    return {};
+  }
+
+  /// The hardware's counters for the binary that was loaded last. An Error's cause says why there are none.
+  virtual Readings count() { return {}; }
 };
 
 }  // namespace tw::runner

@@ -9,8 +9,9 @@
 namespace tw::runner {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, info, obstacle)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, device, source, ordinal, params, image, recipe, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, message, hint, samples_us, gpus, binary)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, cache, device, source, ordinal, params, image, recipe, count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, message, hint, samples_us, untimed_us, conditions, counters, gpus,
+                                   binary)
 
 namespace {
 

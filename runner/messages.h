@@ -6,6 +6,7 @@
 
 #include "runner/cuda/gpus.h"
 #include "runner/device.h"
+#include "runner/outcome.h"
 
 // What passes between a worker and the process that started it. Both are one build, so the encoding is private.
 namespace tw::runner {
@@ -16,9 +17,11 @@ inline constexpr int kInitialDescriptor = 4;  ///< The SharedTensors that every 
 inline constexpr int kResultsDescriptor = 5;  ///< The SharedTensors that a run's results go to.
 
 struct Request {
-  enum class Kind : uint8_t { ListGpus, Build, Open, Run, Load, Time };
+  enum class Kind : uint8_t { ListGpus, Build, Open, Run, Load, Time, Control, Count };
 
   Kind kind = Kind::ListGpus;
+  // ListGpus and Open
+  Cache cache = Cache::Cold;
   // Build and Open
   DeviceInfo device;
   // Build
@@ -26,10 +29,10 @@ struct Request {
   // Open
   int ordinal = 0;  ///< Of a GPU.
   std::vector<tensors::Parameter> params;
-  // Run and Load
+  // Run, Load and Control
   std::string image;
   launch::Recipe recipe;
-  // Time
+  // Time and Control
   int count = 0;
 };
 
@@ -41,6 +44,9 @@ struct Reply {
   std::string message;
   std::string hint;
   std::vector<double> samples_us;
+  double untimed_us = 0;
+  Readings conditions;
+  Readings counters;
   std::vector<Gpu> gpus;
   toolchain::Binary binary;
 };

@@ -28,6 +28,7 @@ struct Outcome {
   std::string most_conflicts_at;            ///< "FILE:LINE (OPCODE)", if there are any.
   Readings conditions;                      ///< Of the device, while the samples were taken.
   Readings counters;                        ///< Only from Bench::count.
+  double untimed_us = 0;  ///< Of one batch of samples: what a CPU spent restoring tensors and flushing caches.
 
   bool ok() const { return status == Status::Ok; }
 };

@@ -2,74 +2,78 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
+#include "runner/tally.h"
 
 namespace tw::runner {
 namespace {
 
-using Samples = std::vector<double>;
-
-// Times are sums of samples, in microseconds.
+// Times are sums of samples and of the preparations for them, in microseconds.
 constexpr double kWarmUp = 25e3;      // Long enough for clocks to rise.
 constexpr double kBatch = 10e3;       // Between two looks at the samples.
 constexpr double kAtLeast = 60e3;     // So that one brief disturbance cannot move the median.
-constexpr double kCap = 400e3;        // Then kFewSamples will do, steady or not.
+constexpr double kCap = 300e3;        // Then kFewSamples will do, tight or not.
 constexpr double kLongCap = 2e6;      // Then kFewestSamples will do.
 constexpr size_t kMostSamples = 200;  // Also of the warm-up.
 constexpr size_t kFewSamples = 5;
 constexpr size_t kFewestSamples = 3;
-constexpr double kSteady = 0.005;  // The median's standard error, relative to it.
+constexpr double kTight = 0.02;  // The width of the median's interval, relative to its lower end.
 
-double total(const Samples& samples) { return std::accumulate(samples.begin(), samples.end(), 0.0); }
-
-bool is_steady(Samples samples) {
-  std::ranges::sort(samples);
-  const size_t count = samples.size();
-  // For normal noise, the median's standard error is 0.93 times this.
-  const double error = (samples[count * 3 / 4] - samples[count / 4]) / std::sqrt(count);
-  return error <= kSteady * samples[count / 2];
+bool is_tight(const std::vector<double>& samples) {
+  const std::optional<MedianInterval> interval = median_interval(samples);
+  return interval && interval->high - interval->low <= kTight * interval->low;
 }
 
-bool is_enough(const Samples& samples, std::optional<double> best_us) {
-  const size_t count = samples.size();
-  const double spent = total(samples);
-  if (count >= kMostSamples) return true;
-  if (count >= 2 && best_us && std::ranges::min(samples) > kClearLoss * *best_us) return true;
-  if (count >= kFewestSamples && spent >= kLongCap) return true;
-  return count >= kFewSamples && spent >= kAtLeast && (spent >= kCap || is_steady(samples));
+bool meets_cap(const Tally::Pile& pile) {
+  const size_t count = pile.samples_us.size();
+  return count >= kMostSamples || (count >= kFewSamples && pile.spent_us >= kCap) ||
+         (count >= kFewestSamples && pile.spent_us >= kLongCap);
 }
 
-int next_batch(size_t taken, double last_sample) {
-  return static_cast<int>(
-      std::clamp(kBatch / std::max(last_sample, 1.0), 1.0, static_cast<double>(kMostSamples - taken)));
+bool is_enough(const Tally& tally, std::optional<double> best_us) {
+  const std::vector<double>& samples = tally.sound().samples_us;
+  if (meets_cap(tally.sound()) || meets_cap(tally.slowed())) return true;
+  if (samples.size() >= 2 && best_us && std::ranges::min(samples) > kClearLoss * *best_us) return true;
+  return tally.sound().spent_us >= kAtLeast && is_tight(samples);
 }
 
 }  // namespace
 
-Outcome collect_samples(const std::function<Outcome(int count)>& take, std::optional<double> best_us) {
-  Outcome failure;
-  std::optional<double> last_sample;
-  const auto extend = [&](Samples& samples) {
-    Outcome batch = take(last_sample ? next_batch(samples.size(), *last_sample) : 1);
-    if (!batch.ok()) {
-      failure = std::move(batch);
-      return false;
-    }
-    samples.insert(samples.end(), batch.samples_us.begin(), batch.samples_us.end());
-    last_sample = samples.back();
-    return true;
-  };
+// The number of samples below the true median is binomial, whatever their distribution. So the median lies below
+// sample k, counted from 0 in rising order, with the chance that k or fewer of n fair coins fall heads.
+std::optional<MedianInterval> median_interval(std::vector<double> samples) {
+  constexpr double kTail = 0.025;
+  const auto count = static_cast<double>(samples.size());
+  std::optional<size_t> outside;
+  double log_chance = count * std::log(0.5);
+  for (double heads = 0, tail = std::exp(log_chance); tail <= kTail; ++heads) {
+    outside = static_cast<size_t>(heads);
+    log_chance += std::log((count - heads) / (heads + 1));
+    tail += std::exp(log_chance);
+  }
+  if (!outside) return std::nullopt;
+  std::ranges::sort(samples);
+  return MedianInterval{samples[*outside], samples[samples.size() - 1 - *outside]};
+}
 
-  Samples samples;
-  while (total(samples) < kWarmUp && samples.size() < kMostSamples) {
-    if (!extend(samples)) return failure;
-  }
-  // The check has run the kernel once already, so a run that is long beside any warming up is a fair sample.
-  if (samples.size() > 1 || samples[0] < 2 * kWarmUp) samples.clear();
-  while (!is_enough(samples, best_us)) {
-    if (!extend(samples)) return failure;
-  }
-  return {.samples_us = std::move(samples)};
+Outcome collect_samples(const std::function<Outcome(int count)>& take, std::optional<double> best_us) {
+  Tally tally;
+  double run_us = kBatch;  // What the last run cost. The first comes alone.
+  const auto extend = [&] {
+    const auto room = static_cast<double>(kMostSamples - tally.sound().samples_us.size());
+    const auto count = static_cast<int>(std::clamp(kBatch / std::max(run_us, 1.0), 1.0, room));
+    const Outcome batch = take(count);
+    tally.add(batch);
+    if (batch.ok()) run_us = batch.samples_us.back() + batch.untimed_us / count;
+  };
+  const auto runs = [&] { return tally.sound().samples_us.size() + tally.slowed().samples_us.size(); };
+  const auto spent_us = [&] { return tally.sound().spent_us + tally.slowed().spent_us; };
+
+  while (tally.ok() && spent_us() < kWarmUp && runs() < kMostSamples) extend();
+  // The check has run the kernel once already, so a run that is as long as the warm-up is a fair sample.
+  if (tally.ok() && (runs() > 1 || tally.outcome().samples_us[0] < kWarmUp)) tally = {};
+  while (tally.ok() && !is_enough(tally, best_us)) extend();
+  return tally.outcome();
 }
 
 }  // namespace tw::runner

@@ -30,6 +30,18 @@ class Session {
 
   /// Takes `count` samples of the program whose `run` or `load` was last Ok.
   virtual Outcome time(int count, double timeout_seconds) = 0;
+
+  /// Whether the device has a control kernel. The first call may have to build it.
+  virtual bool has_control() { return false; }
+
+  /// Takes `count` samples of the control kernel. After a failure, `time` needs another `run` or `load`.
+  virtual Outcome time_control(int /*count*/, double /*timeout_seconds*/) { return {}; }
+
+  /// The hardware's counters for a program whose `run` was Ok; or, in an outcome that is Ok all the same, why there are
+  /// none. Afterwards `time` needs another `run` or `load`.
+  virtual Outcome count(const Program& /*program*/, double /*timeout_seconds*/) {
+    return {.message = "only a GPU has them"};
+  }
 };
 
 }  // namespace tw::runner

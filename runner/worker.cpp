@@ -22,8 +22,8 @@ namespace {
 class Server {
  public:
   Reply answer(const Request& request) {
-    const bool runs_kernel = request.kind == Request::Kind::Run || request.kind == Request::Kind::Load ||
-                             request.kind == Request::Kind::Time;
+    const bool runs_kernel = request.kind != Request::Kind::ListGpus && request.kind != Request::Kind::Build &&
+                             request.kind != Request::Kind::Open;
     try {
       return carry_out(request);
     } catch (const Error& error) {
@@ -42,7 +42,7 @@ class Server {
     switch (request.kind) {
       case Request::Kind::ListGpus:
 #if TILEWRIGHT_CUDA
-        return {.gpus = query_gpus()};
+        return {.gpus = query_gpus(request.cache)};
 #else
         throw Error({}, "Tilewright was built without the CUDA toolkit");
 #endif
@@ -57,7 +57,15 @@ class Server {
       case Request::Kind::Load: executor_->load(request.image, request.recipe); break;
       case Request::Kind::Time: {
         const KernelOutput output(KernelOutput::To::Nowhere);
-        return {.samples_us = executor_->time(request.count)};
+        return {.samples_us = executor_->time(request.count),
+                .untimed_us = executor_->untimed_us(),
+                .conditions = executor_->conditions()};
+      }
+      case Request::Kind::Control:
+        return {.samples_us = executor_->time_control(request.image, request.recipe, request.count)};
+      case Request::Kind::Count: {
+        const KernelOutput output(KernelOutput::To::Nowhere);
+        return {.counters = executor_->count()};
       }
     }
     return {};
@@ -68,11 +76,12 @@ class Server {
     results_.emplace(request.params, launch::Descriptor(kResultsDescriptor), true);
 #if TILEWRIGHT_CUDA
     if (request.device.target.is_cuda()) {
-      executor_ = make_cuda_executor(request.ordinal, request.device.timing_method, *initial_, *results_);
+      executor_ = make_cuda_executor(request.ordinal, request.device.timing_method, *initial_, *results_, request.cache,
+                                     request.device.id);
       return;
     }
 #endif
-    executor_ = make_cpu_executor(request.device.target.processors, *initial_, *results_);
+    executor_ = make_cpu_executor(request.device.target.processors, *initial_, *results_, request.cache);
   }
 
   std::optional<SharedTensors> initial_;

@@ -13,8 +13,10 @@ namespace {
 
 class OwnProcessSession final : public Session {
  public:
-  OwnProcessSession(int threads, const SharedTensors& initial)
-      : initial_(initial), results_(initial.params()), executor_(make_cpu_executor(threads, initial, results_)) {}
+  OwnProcessSession(int threads, const SharedTensors& initial, Cache cache)
+      : initial_(initial),
+        results_(initial.params()),
+        executor_(make_cpu_executor(threads, initial, results_, cache)) {}
 
   Outcome run(const Program& program, double /*timeout_seconds*/) override {
     return attempt([&]() -> Outcome {
@@ -30,7 +32,7 @@ class OwnProcessSession final : public Session {
   Outcome time(int count, double /*timeout_seconds*/) override {
     return attempt([&]() -> Outcome {
       const KernelOutput output(KernelOutput::To::Nowhere);
-      return {.samples_us = executor_->time(count)};
+      return {.samples_us = executor_->time(count), .untimed_us = executor_->untimed_us()};
     });
   }
 
@@ -52,8 +54,8 @@ class OwnProcessSession final : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> start_in_own_process(int threads, const SharedTensors& initial) {
-  return std::make_unique<OwnProcessSession>(threads, initial);
+std::unique_ptr<Session> start_in_own_process(int threads, const SharedTensors& initial, Cache cache) {
+  return std::make_unique<OwnProcessSession>(threads, initial, cache);
 }
 
 bool is_being_debugged() {

@@ -8,7 +8,7 @@ namespace tw::runner {
 
 /// Runs CPU kernels in this process and with no deadline, where a debugger can stop in them. A kernel's crash is this
 /// process's.
-std::unique_ptr<Session> start_in_own_process(int threads, const SharedTensors& initial);
+std::unique_ptr<Session> start_in_own_process(int threads, const SharedTensors& initial, Cache cache = Cache::Warm);
 
 /// Whether a debugger is attached to this process.
 bool is_being_debugged();

@@ -3,7 +3,9 @@
 #include <map>
 
 #include "compiler/source/error.h"
+#include "runner/cuda/gpu_monitor.h"
 #include "runner/cuda/kernel_timer.h"
+#include "runner/cuda/range_profiler.h"
 #include "runner/launch/cuda/cuda_kernel.h"
 
 namespace tw::runner {
@@ -13,10 +15,13 @@ using tensors::Role;
 
 class CudaExecutor final : public Executor {
  public:
-  CudaExecutor(int ordinal, std::string timing_method, const SharedTensors& initial, const SharedTensors& results)
+  CudaExecutor(int ordinal, std::string timing_method, const SharedTensors& initial, const SharedTensors& results,
+               Cache cache, std::string uuid)
       : context_(driver_, ordinal),
         stream_(driver_),
         timing_method_(std::move(timing_method)),
+        cache_(cache),
+        uuid_(std::move(uuid)),
         initial_(initial),
         results_(results) {
     for (size_t param = 0; param < initial.params().size(); ++param) {
@@ -59,20 +64,38 @@ class CudaExecutor final : public Executor {
 
   std::vector<double> time(int count) override {
     if (!timer_) start_timer();
-    const auto restore = [this] {
-      for (const auto& [param, original] : originals_) regions_[param].copy_from(original, stream_);
-    };
+    if (!monitor_) monitor_.emplace(uuid_);
     std::vector<double> samples;
-    with_asserts([&] {
-      samples = timer_->samples_us({.launch = [this] { kernel_->launch(stream_, addresses_); },
-                                    .kernels = kernel_->launched_symbols(),
-                                    .restore = restore},
-                                   count);
-    });
+    monitor_->begin();
+    with_asserts([&] { samples = timer_->samples_us(workload(), count); });
+    conditions_ = monitor_->end();
     return samples;
   }
 
+  Readings conditions() const override { return conditions_; }
+
+  std::vector<double> time_control(const std::string& image, const launch::Recipe& recipe, int count) override {
+    if (!timer_) start_timer();
+    if (!control_) control_.emplace(driver_, image, recipe);
+    return timer_->samples_us(
+        {.launch = [this] { control_->launch(stream_, {}); }, .kernels = control_->launched_symbols()}, count);
+  }
+
+  Readings count() override {
+    timer_.reset();
+    return read_counters(context_, stream_, workload(), cache_);
+  }
+
  private:
+  Workload workload() const {
+    const auto restore = [this] {
+      for (const auto& [param, original] : originals_) regions_[param].copy_from(original, stream_);
+    };
+    return {.launch = [this] { kernel_->launch(stream_, addresses_); },
+            .kernels = kernel_->launched_symbols(),
+            .restore = restore};
+  }
+
   Role role(size_t param) const { return initial_.params()[param].role; }
 
   /// To the driver, an assert's trap is a fault like any other.
@@ -87,7 +110,7 @@ class CudaExecutor final : public Executor {
 
   void start_timer() {
     try {
-      timer_.emplace(context_, stream_);
+      timer_.emplace(context_, stream_, cache_);
     } catch (const launch::Failure& failure) {
       throw Error({}, std::string("cannot time kernels: ") + failure.what());
     }
@@ -100,6 +123,8 @@ class CudaExecutor final : public Executor {
   launch::Context context_;
   launch::Stream stream_;
   std::string timing_method_;
+  Cache cache_;
+  std::string uuid_;
   const SharedTensors& initial_;
   const SharedTensors& results_;
   std::vector<launch::DeviceMemory> regions_;
@@ -107,14 +132,17 @@ class CudaExecutor final : public Executor {
   std::map<size_t, launch::DeviceMemory> originals_;  ///< Of the params that are both read and written.
   std::vector<std::byte> input_copy_;
   std::optional<launch::CudaKernel> kernel_;
+  std::optional<launch::CudaKernel> control_;
   std::optional<KernelTimer> timer_;
+  std::optional<GpuMonitor> monitor_;
+  Readings conditions_;
 };
 
 }  // namespace
 
 std::unique_ptr<Executor> make_cuda_executor(int ordinal, std::string timing_method, const SharedTensors& initial,
-                                             const SharedTensors& results) {
-  return std::make_unique<CudaExecutor>(ordinal, std::move(timing_method), initial, results);
+                                             const SharedTensors& results, Cache cache, std::string uuid) {
+  return std::make_unique<CudaExecutor>(ordinal, std::move(timing_method), initial, results, cache, std::move(uuid));
 }
 
 }  // namespace tw::runner

@@ -32,22 +32,22 @@ std::string query_uuid(const launch::Driver& driver, CUdevice device) {
                      part(10, 6));
 }
 
-std::string query_timing_method() {
+std::string query_timing_method(Cache cache) {
   try {
-    return KernelTimer::method(ActivityTrace::subscribe() != nullptr);
+    return KernelTimer::method(ActivityTrace::subscribe() != nullptr, cache);
   } catch (const Error&) {
     // Kernels can be checked and run without CUPTI. Timing one will report this error.
-    return KernelTimer::method(true);
+    return KernelTimer::method(true, cache);
   }
 }
 
 }  // namespace
 
-std::vector<Gpu> query_gpus() {
+std::vector<Gpu> query_gpus(Cache cache) {
   const launch::Driver driver;
   int count = 0;
   driver.require(driver.cuDeviceGetCount(&count), "counting the GPUs");
-  const std::string timing_method = query_timing_method();
+  const std::string timing_method = query_timing_method(cache);
 
   std::vector<Gpu> gpus;
   for (int ordinal = 0; ordinal < count; ++ordinal) {

@@ -14,6 +14,6 @@ struct Gpu {
 
 /// Every GPU that the driver has, in its order, with the driver's own limits.
 /// It loads the driver, so call it in a worker. Throws launch::Failure.
-std::vector<Gpu> query_gpus();
+std::vector<Gpu> query_gpus(Cache cache = Cache::Cold);
 
 }  // namespace tw::runner

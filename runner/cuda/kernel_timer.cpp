@@ -3,15 +3,10 @@
 #include <algorithm>
 
 #include "compiler/source/error.h"
+#include "runner/cuda/cache_sweep.h"
 
 namespace tw::runner {
 namespace {
-
-/// Twice the cache, whose replacement is not strictly in order of use.
-size_t flush_bytes(const launch::Context& context) {
-  const int cache_bytes = context.driver().attribute(context.device(), CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
-  return 2 * static_cast<size_t>(std::max(cache_bytes, 1));
-}
 
 /// The first of a few attempts that gives something.
 auto despite_lost_records(auto attempt) {
@@ -23,16 +18,19 @@ auto despite_lost_records(auto attempt) {
 
 }  // namespace
 
-KernelTimer::KernelTimer(const launch::Context& context, const launch::Stream& stream)
-    : driver_(context.driver()),
-      stream_(stream),
-      flush_(driver_, flush_bytes(context)),
-      trace_(ActivityTrace::subscribe()) {
-  if (trace_) trace_->enable();
+KernelTimer::KernelTimer(const launch::Context& context, const launch::Stream& stream, Cache cache)
+    : driver_(context.driver()), stream_(stream), trace_(ActivityTrace::subscribe()) {
+  if (cache == Cache::Cold) flush_.emplace(driver_, bytes_to_flush_l2(context));
+  if (trace_) {
+    trace_->enable();
+  } else {
+    gate_.emplace(driver_, stream_);
+  }
 }
 
-std::string KernelTimer::method(bool has_cupti) {
-  return has_cupti ? "cupti, L2 flushed" : "events (another profiler holds CUPTI), L2 flushed";
+std::string KernelTimer::method(bool has_cupti, Cache cache) {
+  return std::string(has_cupti ? "cupti" : "events (another profiler holds CUPTI)") +
+         (cache == Cache::Cold ? ", L2 flushed" : ", L2 warm");
 }
 
 std::vector<std::string> KernelTimer::kernels_of(const std::function<void()>& launch) {
@@ -49,7 +47,7 @@ std::vector<double> KernelTimer::samples_us(const Workload& workload, int count)
 
 void KernelTimer::prepare(const Workload& workload) const {
   if (workload.restore) workload.restore();
-  flush_.clear(stream_);
+  if (flush_) flush_->clear(stream_);
 }
 
 std::optional<std::vector<KernelRecord>> KernelTimer::record(const std::function<void()>& queue) {
@@ -81,17 +79,19 @@ std::optional<std::vector<double>> KernelTimer::try_with_cupti(const Workload& w
   return samples;
 }
 
-std::vector<double> KernelTimer::with_events(const Workload& workload, int count) const {
+std::vector<double> KernelTimer::with_events(const Workload& workload, int count) {
   const launch::Event start(driver_);
   const launch::Event end(driver_);
-  std::vector<double> samples(count);
-  for (double& sample : samples) {
-    // The flush keeps the GPU busy while the rest is queued, which hides most of the launch's latency.
+  const auto queue = [&] {
     prepare(workload);
     start.record(stream_);
     workload.launch();
     end.record(stream_);
-    stream_.synchronize();
+  };
+  std::vector<double> samples(count);
+  for (double& sample : samples) {
+    while (!gate_->run(queue)) {
+    }
     sample = end.microseconds_since(start);
   }
   return samples;

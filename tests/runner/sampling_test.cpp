@@ -1,6 +1,8 @@
 #include "runner/sampling.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <random>
 
 #include "tests/support/catch.h"
@@ -23,6 +25,64 @@ struct Simulated {
     return collect_samples(take, best_us).samples_us;
   }
 };
+
+TEST_CASE("The median's interval has the ranks of the sign test's tables") {
+  const auto [count, rank] =
+      GENERATE(table<int, int>({{6, 1}, {8, 1}, {9, 2}, {12, 3}, {20, 6}, {100, 40}, {200, 86}}));
+  std::vector<double> samples(count);
+  std::iota(samples.rbegin(), samples.rend(), 1);
+  CHECK(median_interval(samples).value().low == rank);
+  CHECK(median_interval(samples).value().high == count + 1 - rank);
+  CHECK_FALSE(median_interval({1, 2, 3, 4, 5}));
+  CHECK_FALSE(median_interval({}));
+}
+
+TEST_CASE("The interval holds the median of a skewed distribution 95 times in 100") {
+  std::mt19937 random(1);
+  std::exponential_distribution<double> noise;
+  int held = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::vector<double> samples(20);
+    for (double& sample : samples) sample = noise(random);
+    const MedianInterval interval = median_interval(samples).value();
+    held += interval.low <= std::log(2) && std::log(2) <= interval.high ? 1 : 0;
+  }
+  CHECK(held >= 1890);
+  CHECK(held <= 1950);
+}
+
+TEST_CASE("Sampling goes on until the interval is tight, which a rare outlier does not prevent") {
+  std::mt19937 random(1);
+  std::normal_distribution<double> noise(2000, 60);
+  const std::vector<double> samples = Simulated{[&](int run) { return run % 9 == 0 ? 5000 : noise(random); }}.sample();
+  const MedianInterval interval = median_interval(samples).value();
+  CHECK(interval.high <= 1.02 * interval.low);
+  CHECK(samples.size() > 30);
+  CHECK(samples.size() < 125);
+}
+
+TEST_CASE("Slow preparations count towards the caps") {
+  int runs = 0;
+  const auto take = [&](int count) {
+    runs += count;
+    return Outcome{.samples_us = std::vector<double>(count, 2), .untimed_us = 20e3 * count};
+  };
+  CHECK(collect_samples(take, {}).samples_us.size() >= 5);
+  CHECK(runs <= 10);
+}
+
+TEST_CASE("Slowed samples make no clear loser, and a few sound ones are preferred to them") {
+  int batches = 0;
+  const auto take = [&](int count) {
+    const bool slowed = ++batches != 3 && batches != 5;
+    return Outcome{.samples_us = std::vector<double>(count, slowed ? 30e3 : 10e3),
+                   .conditions = {{"slowed", slowed}, {"sm_clock_mhz", 100 * batches}, {"temperature_c", batches}}};
+  };
+  const Outcome outcome = collect_samples(take, 10e3);
+  CHECK(outcome.samples_us == std::vector{10e3, 10e3});
+  CHECK(outcome.conditions ==
+        Readings{{"slowed", 0}, {"dropped_samples", 10}, {"sm_clock_mhz", 400}, {"temperature_c", 5}});
+}
 
 TEST_CASE("Cold runs are not among the samples") {
   const std::vector<double> samples = Simulated{[](int run) { return run < 10 ? 900.0 : 300.0; }}.sample();

@@ -35,6 +35,7 @@ struct Driver {
   TW_IMPORT(cuCtxSetCurrent);
   TW_IMPORT(cuStreamCreate);
   TW_IMPORT(cuStreamSynchronize);
+  TW_IMPORT(cuStreamWaitValue32);
   TW_IMPORT(cuStreamDestroy);
   TW_IMPORT(cuEventCreate);
   TW_IMPORT(cuEventRecord);

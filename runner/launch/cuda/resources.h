@@ -20,6 +20,7 @@ class Context {
 
   const Driver& driver() const { return driver_; }
   CUdevice device() const { return device_; }
+  CUcontext get() const { return handle_.get(); }
 
  private:
   const Driver& driver_;

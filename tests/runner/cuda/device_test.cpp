@@ -1,38 +1,19 @@
 #include <dlfcn.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "compiler/source/error.h"
 #include "tests/runner/bench_contract.h"
-#include "tests/runner/cuda/stand_in.h"
-#include "tests/runner/stand_in/gpu.h"
+#include "tests/runner/cuda/on_gpu.h"
 #include "tests/support/captured_output.h"
 
 namespace tw::runner {
 namespace {
 
+using test::check_samples;
+using test::kColdKernelMicroseconds;
+using test::OnGpu;
 using test::ScopedVariable;
 using test::StandIn;
 using test::with_test_worker;
-
-constexpr double kColdKernelMicroseconds = test::kBlocks * stand_in::kBlockNanoseconds / 1e3;
-
-struct OnGpu : StandIn {
-  explicit OnGpu(const std::string& name = "cuda") : device(open_device(name, with_test_worker())) {}
-
-  std::unique_ptr<Device> device;
-  Problem problem = test::hand_written_problem();
-  test::HandWrittenKernels kernels{device->info().target, problem};
-  Bench bench{*device, problem};
-};
-
-void check_samples(const Outcome& outcome, double expected_us) {
-  INFO(outcome.message);
-  REQUIRE(outcome.samples_us.size() >= 5);
-  CHECK(std::abs(std::ranges::min(outcome.samples_us) - expected_us) < 0.01);
-  CHECK(std::abs(std::ranges::max(outcome.samples_us) - expected_us) < 0.01);
-}
 
 TEST_CASE_METHOD(StandIn, "GPUs are listed first with the driver's limits, and this process never loads the driver") {
   const ScopedVariable gpus("STAND_IN_GPUS", "75 90 86");

@@ -26,6 +26,7 @@ struct CUctx_st {
   std::vector<std::function<void()>> queue;   ///< One is right only for streams that are ordered with the default one.
   uint64_t clock_ns = 1;
   bool cache_is_warm = false;
+  bool was_held = false;  ///< The work now running was queued behind a wait.
 };
 
 struct CUstream_st {
@@ -55,6 +56,8 @@ CUresult drain();
 
 /// Moves the clock past a kernel, and tells CUPTI.
 void elapse(CUctx_st& context, const std::string& kernel, uint64_t duration_ns);
+
+void count_launch();
 
 int most_shared_bytes();
 

@@ -25,6 +25,7 @@ struct State {
   CUresult fault = CUDA_SUCCESS;
   Listener listener = nullptr;
   std::set<std::string> kernel_names;
+  size_t launches = 0;
 } state;
 
 thread_local CUcontext current_context = nullptr;
@@ -43,11 +44,19 @@ void run_queue(CUctx_st& context) {
   for (const auto& work : std::exchange(context.queue, {})) {
     if (state.fault == CUDA_SUCCESS) work();
   }
+  context.was_held = false;
 }
 
 }  // namespace
 
-void set_listener(Listener listener) { state.listener = listener; }
+Listener set_listener(Listener listener) { return std::exchange(state.listener, listener); }
+
+void count_launch() { ++state.launches; }
+
+uint64_t clock_reasons() {
+  const std::vector<size_t> numbers = numbers_in(setting("STAND_IN_CLOCKS", "0 0 0"));
+  return state.launches >= numbers.at(1) && state.launches < numbers.at(2) ? numbers[0] : 0;
+}
 
 CUcontext current() { return current_context; }
 

@@ -63,16 +63,23 @@ void run(CUctx_st& gpu, emulator::Module& code, const emulator::Launch& launch) 
   const emulator::Options options{.seed = std::stoull(setting("STAND_IN_SEED", "0")),
                                   .lenient = setting("STAND_IN_LENIENT") == "1",
                                   .print = [](const std::string& text) { std::fputs(text.c_str(), stdout); }};
+  // The control kernel would take the emulator minutes, and all its warps do the same.
+  const bool is_control = launch.kernel == "tw_control";
+  emulator::Launch emulated = launch;
+  if (is_control) emulated.grid = emulated.block = {};
   try {
-    instructions_run.merge(code.run(launch, memory, options).instructions);
+    instructions_run.merge(code.run(emulated, memory, options).instructions);
   } catch (const Fault& fault) {
     // A trap is how our kernels stop on purpose.
     const CUresult error = error_for(fault.kind());
     fail_for_good(fault.kind() == Fault::Kind::Trap ? error : explained(error, fault.what()));
     return;
   }
-  elapse(gpu, launch.kernel,
-         launch.grid.count() * kBlockNanoseconds / (std::exchange(gpu.cache_is_warm, true) ? 2 : 1));
+  // The control touches no memory, and the sweep leaves nothing of use in the cache.
+  const bool finds_cache_warm = !is_control && std::exchange(gpu.cache_is_warm, launch.kernel != "tw_sweep");
+  if (!gpu.was_held) gpu.clock_ns += kHostNanoseconds;
+  count_launch();
+  elapse(gpu, launch.kernel, launch.grid.count() * kBlockNanoseconds * slowdown_factor() / (finds_cache_warm ? 2 : 1));
 }
 
 /// Registers are given out to warps in units of 256, in each quarter of a processor.
@@ -208,7 +215,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
     launch.params.emplace_back(bytes, bytes + size);
   }
   if (const CUresult error = refusal(*function, launch); error != CUDA_SUCCESS) return error;
-  return enqueue(config->hStream, true, [=](CUctx_st& gpu) { run(gpu, function->module->code, launch); });
+  const CUresult result =
+      enqueue(config->hStream, true, [=](CUctx_st& gpu) { run(gpu, function->module->code, launch); });
+  return result == CUDA_SUCCESS && setting("CUDA_LAUNCH_BLOCKING") == "1" ? drain() : result;
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,

@@ -1,7 +1,9 @@
 // Allocations and copies. An address is the host's own, and is valid only in the context that allocated it.
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <memory>
+#include <thread>
 
 #include "tests/runner/stand_in/context.h"
 #include "tests/runner/stand_in/gpu.h"
@@ -83,6 +85,7 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) {
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
   return enqueue(stream, is_allocated(to, bytes) && is_allocated(from, bytes), [=](CUctx_st& gpu) {
     std::memcpy(on_host(to), on_host(from), bytes);
+    elapse(gpu, "memcpy32", 55'000);
     gpu.cache_is_warm = true;
   });
 }
@@ -92,5 +95,14 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUst
     std::memset(on_host(to), value, bytes);
     elapse(gpu, "memset32", 77'000);
     if (bytes >= kCacheBytes) gpu.cache_is_warm = false;
+  });
+}
+
+CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags) {
+  const bool valid = flags == CU_STREAM_WAIT_VALUE_GEQ && address % 4 == 0 && is_allocated(address, 4);
+  return enqueue(stream, valid, [=](CUctx_st& gpu) {
+    const std::atomic_ref word(*static_cast<uint32_t*>(on_host(address)));
+    while (static_cast<int32_t>(word.load() - value) < 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    gpu.was_held = true;
   });
 }
