@@ -107,8 +107,7 @@ class CompilingDevice final : public Device {
       : info_(std::move(info)),
         ordinal_(ordinal),
         options_(options),
-        toolchain_(info_.target.is_cuda() ? open_toolchain_in_workers(info_.target, options)
-                                          : toolchain::open_toolchain(info_.target, options.interruption)),
+        toolchain_(open_device_toolchain(info_.target, options)),
         control_(info_.target, *toolchain_) {}
 
   const DeviceInfo& info() const override { return info_; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -51,10 +52,14 @@ struct Reply {
   toolchain::Binary binary;
 };
 
-/// Each returns false or nothing if the other end is gone. A `receive` blocks until the message is whole.
+/// Each returns false or nothing if the other end is gone or garbled. A `receive` blocks until the message is whole.
 bool send(int channel, const Request& request);
 bool send(int channel, const Reply& reply);
 std::optional<Request> receive_request(int channel);
 std::optional<Reply> receive_reply(int channel);
+
+/// These never block. They call `wait` whenever the channel is not ready, and give up if it returns false.
+bool send(int channel, const Request& request, const std::function<bool()>& wait);
+std::optional<Reply> receive_reply(int channel, const std::function<bool()>& wait);
 
 }  // namespace tw::runner

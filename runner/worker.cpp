@@ -2,9 +2,9 @@
 
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <csignal>
 #include <cstdio>
 #include <thread>
 
@@ -90,7 +90,7 @@ class Server {
 };
 
 /// Ends the process, even in the middle of a hung kernel, once the other end of the channel closes.
-/// PR_SET_PDEATHSIG would not do: it fires when the thread that started us ends.
+/// The lifeline of a ChildProcess does so too, but not in a sandbox that lacks O_ASYNC.
 [[noreturn]] void exit_with_parent() {
   pollfd channel{.fd = kChannelDescriptor, .events = POLLRDHUP};
   while (poll(&channel, 1, -1) <= 0) {
@@ -107,8 +107,7 @@ int worker_main() {
     return 2;
   }
   prctl(PR_SET_NAME, "tune-worker");
-  const rlimit no_core_file{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core_file);
+  std::signal(SIGPIPE, SIG_IGN);             // A kernel that prints is not to blame if nobody reads.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);  // A kernel may crash after it prints, and a worker ends by being killed.
   std::thread(exit_with_parent).detach();
 

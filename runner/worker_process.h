@@ -13,10 +13,11 @@ namespace tw::runner {
 /// A running worker, as the process that started it sees it. It is killed with this object.
 class WorkerProcess {
  public:
-  /// `tensor_files` are its kInitialDescriptor and kResultsDescriptor, or none. Throws Error.
+  /// `tensor_files` are its kInitialDescriptor and kResultsDescriptor, or none; they must stay open. Throws Error.
   WorkerProcess(const DeviceOptions& options, const std::vector<int>& tensor_files);
 
-  /// The reply; or, if the worker died or was late, an Outcome that says so, after which it is of no more use.
+  /// The reply; or, if the worker died or was late, an Outcome that says so, after which it is of no more use. One that
+  /// was killed from outside is first replaced once, and its successor is opened and loaded as it was.
   /// Throws Interrupted, and Error if the reply is a MachineFault.
   std::variant<Reply, Outcome> ask(const Request& request, double timeout_seconds);
 
@@ -24,7 +25,15 @@ class WorkerProcess {
   Reply require(const Request& request);
 
  private:
+  void start();
+  std::variant<Reply, Outcome> ask_once(const Request& request, double timeout_seconds);
+  std::variant<Reply, Outcome> ask_successor(const Request& request, double timeout_seconds);
+
   Interruption interruption_;
+  std::string program_;
+  std::vector<int> tensor_files_;
+  std::optional<Request> opening_;
+  std::optional<Request> loading_;  ///< The last Run or Load.
   launch::Descriptor channel_;
   std::optional<toolchain::ChildProcess> process_;
 };

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "runner/toolchain/binary_cache.h"
 #include "runner/worker_process.h"
 
 namespace tw::runner {
@@ -10,14 +11,15 @@ namespace {
 class WorkerToolchain final : public toolchain::Toolchain {
  public:
   WorkerToolchain(const Target& target, DeviceOptions options)
-      : target_(target), options_(std::move(options)), identity_(toolchain::open_toolchain(target)->identity()) {}
+      : target_(target), options_(std::move(options)), described_(toolchain::open_toolchain(target)) {}
 
-  std::string identity() const override { return identity_; }
+  std::string identity() const override { return described_->identity(); }
+  std::string fingerprint() const override { return described_->fingerprint(); }
 
   toolchain::Binary build(const std::string& source) const override {
     std::unique_ptr<WorkerProcess> worker = take_worker();
     const Request request{.kind = Request::Kind::Build, .device = {.target = target_}, .source = source};
-    std::variant<Reply, Outcome> answer = worker->ask(request, toolchain::kBuildSeconds);
+    std::variant<Reply, Outcome> answer = worker->ask(request, seconds_);
     if (const auto* failure = std::get_if<Outcome>(&answer))
       throw BuildFailure("the compiler failed: " + failure->message);
     auto& reply = std::get<Reply>(answer);
@@ -39,7 +41,8 @@ class WorkerToolchain final : public toolchain::Toolchain {
 
   Target target_;
   DeviceOptions options_;
-  std::string identity_;
+  std::unique_ptr<toolchain::Toolchain> described_;  ///< Builds nothing.
+  double seconds_ = toolchain::build_seconds();
   mutable std::mutex mutex_;
   mutable std::vector<std::unique_ptr<WorkerProcess>> idle_;
 };
@@ -48,6 +51,11 @@ class WorkerToolchain final : public toolchain::Toolchain {
 
 std::unique_ptr<toolchain::Toolchain> open_toolchain_in_workers(const Target& target, const DeviceOptions& options) {
   return std::make_unique<WorkerToolchain>(target, options);
+}
+
+std::unique_ptr<toolchain::Toolchain> open_device_toolchain(const Target& target, const DeviceOptions& options) {
+  return toolchain::with_binary_cache(target.is_cuda() ? open_toolchain_in_workers(target, options)
+                                                       : toolchain::open_toolchain(target, options.interruption));
 }
 
 }  // namespace tw::runner

@@ -9,4 +9,7 @@ namespace tw::runner {
 /// run.
 std::unique_ptr<toolchain::Toolchain> open_toolchain_in_workers(const Target& target, const DeviceOptions& options);
 
+/// What a device builds with: the host's compiler or NVRTC in workers, behind the user's cache of binaries.
+std::unique_ptr<toolchain::Toolchain> open_device_toolchain(const Target& target, const DeviceOptions& options);
+
 }  // namespace tw::runner

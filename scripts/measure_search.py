@@ -34,13 +34,7 @@ class Lab:
 
     def run(self, program: str, arguments: list[str]) -> str:
         """What a program of the build prints. Its messages go to the log."""
-        cache = self.folder / "binaries"
-        cache.mkdir(exist_ok=True)
-        environment = os.environ | {
-            "CXX": str(SCRIPTS / "cached-cxx"),
-            "CACHED_CXX": os.environ.get("CXX", ""),
-            "KERNEL_CACHE": str(cache),
-        }
+        environment = os.environ | {"TILEWRIGHT_CACHE": str(self.folder / "binaries"), "TILEWRIGHT_CACHE_MB": "10000"}
         command = [str(self.build / program), *arguments]
         log = self.folder / "log"
         with log.open("a") as messages:

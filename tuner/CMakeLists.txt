@@ -1,8 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(nlohmann_json 3.9 REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY NAMES libxxhash.a xxhash REQUIRED)
 
 tilewright_library(search tuner/search USES tilewright_python PRIVATE Eigen3::Eigen)
 # So that a seed gives one search on every CPU: no fused multiply-adds, and no sums ordered by the caches' sizes.

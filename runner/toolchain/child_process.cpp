@@ -3,17 +3,17 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
-#include <memory>
 #include <thread>
 
 #include "compiler/source/error.h"
-#include "runner/launch/descriptor.h"
 
 namespace tw::toolchain {
 namespace {
@@ -40,6 +40,74 @@ std::vector<char*> null_terminated(std::vector<std::string>& strings) {
   return pointers;
 }
 
+bool await_event(pollfd request, Deadline deadline, const Interruption& interruption) {
+  constexpr int kSliceMilliseconds = 25;
+  for (;;) {
+    interruption.throw_if_requested();
+    // Input that is there counts even past the deadline: it may be this process that was stopped.
+    const bool late = Clock::now() >= deadline;
+    if (poll(&request, 1, late ? 0 : kSliceMilliseconds) > 0) return true;
+    if (late) return false;
+  }
+}
+
+struct Exec {
+  std::vector<char*> arguments;
+  std::vector<char*> environment;
+  std::vector<launch::Descriptor> descriptors;  ///< What become 0, 1, 2 and so on; the last is the lifeline.
+  bool outlives_us = false;
+  volatile int failure = 0;  ///< The child's errno.
+};
+
+void close_from(int first) {
+#ifdef SYS_close_range
+  if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
+#endif
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const auto end = static_cast<int>(std::min<rlim_t>(files.rlim_cur, 1 << 16));
+  for (int descriptor = first; descriptor < end; ++descriptor) close(descriptor);
+}
+
+/// Runs in the child, on this process's memory, so it makes only system calls.
+[[noreturn]] void become(Exec& exec) {
+  setpgid(0, 0);
+  const int count = static_cast<int>(exec.descriptors.size());
+  for (int number = 0; number < count; ++number) dup2(exec.descriptors[number].get(), number);
+  if (!exec.outlives_us) {
+    // Linux signals a pipe's owner when the last writer goes. Unlike PR_SET_PDEATHSIG, that reaches grandchildren.
+    fcntl(count - 1, F_SETOWN, -getpid());
+    fcntl(count - 1, F_SETSIG, SIGKILL);
+    fcntl(count - 1, F_SETFL, O_ASYNC);
+    [[maybe_unused]] const ssize_t allowed = write(open("/proc/self/oom_score_adj", O_WRONLY), "1000", 4);
+  }
+  close_from(count);
+  const rlimit no_core_file{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_file);
+
+  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGTTOU);  // Else a terminal may stop a background group that writes to it.
+  sigprocmask(SIG_SETMASK, &blocked, nullptr);
+  execvpe(exec.arguments[0], exec.arguments.data(), exec.environment.data());
+  exec.failure = errno;
+  _exit(127);
+}
+
+/// posix_spawn cannot tie the lifeline, and fork would copy the page tables of a large process.
+pid_t spawn(Exec& exec) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);  // No handler of ours may run in the child.
+  const pid_t id = vfork();                     // NOLINT(bugprone-unsafe-functions)
+  if (id == 0) become(exec);
+  if (id < 0) exec.failure = errno;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return id;
+}
+
 }  // namespace
 
 Deadline deadline_in(double seconds) {
@@ -49,50 +117,43 @@ Deadline deadline_in(double seconds) {
 }
 
 bool await_input(int descriptor, Deadline deadline, const Interruption& interruption) {
-  constexpr int kSliceMilliseconds = 25;
-  for (;;) {
-    interruption.throw_if_requested();
-    // Input that is there counts even past the deadline: it may be this process that was stopped.
-    const bool late = Clock::now() >= deadline;
-    pollfd request{.fd = descriptor, .events = POLLIN};
-    if (poll(&request, 1, late ? 0 : kSliceMilliseconds) > 0) return true;
-    if (late) return false;
-  }
+  return await_event({.fd = descriptor, .events = POLLIN}, deadline, interruption);
 }
 
-ChildProcess::ChildProcess(const Command& command) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> actions_owner(
-      &actions, posix_spawn_file_actions_destroy);
-  posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0);
+bool await_room(int descriptor, Deadline deadline, const Interruption& interruption) {
+  return await_event({.fd = descriptor, .events = POLLOUT}, deadline, interruption);
+}
 
-  // Copies above the child's numbers, so that placing one does not overwrite another.
-  const int count = static_cast<int>(command.descriptors.size());
-  std::vector<launch::Descriptor> copies;
-  for (int index = 0; index < count; ++index) {
-    const int copy = copies.emplace_back(fcntl(command.descriptors[index], F_DUPFD_CLOEXEC, count + 1)).get();
-    if (copy < 0) throw Error({}, fmt::format("cannot start '{}': {}", command.arguments[0], std::strerror(errno)));
-    posix_spawn_file_actions_adddup2(&actions, copy, index + 1);
-  }
+ChildProcess::ChildProcess(const Command& command)
+    : interruption_(command.interruption), seconds_to_die_(command.seconds_to_die) {
+  const auto cannot_start = [&](int cause) {
+    return Error({}, fmt::format("cannot start '{}': {}", command.arguments[0], std::strerror(cause)));
+  };
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw cannot_start(errno);
+  const launch::Descriptor far_end(ends[0]);
+  lifeline_ = launch::Descriptor(ends[1]);
+  const launch::Descriptor null(open("/dev/null", O_RDWR | O_CLOEXEC));
+  if (null.get() < 0) throw cannot_start(errno);
 
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  const std::unique_ptr<posix_spawnattr_t, int (*)(posix_spawnattr_t*)> attributes_owner(&attributes,
-                                                                                         posix_spawnattr_destroy);
-  sigset_t signals;
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTTOU);  // Else a terminal may stop a background group that writes to it.
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+  std::vector<int> given = command.descriptors;
+  given.insert(given.begin(), null.get());
+  given.resize(std::max<size_t>(given.size(), 3), null.get());
+  given.push_back(far_end.get());
 
   std::vector<std::string> arguments = command.arguments;
   std::vector<std::string> environment = environment_with(command.environment);
-  const int failure = posix_spawnp(&id_, arguments[0].c_str(), &actions, &attributes, null_terminated(arguments).data(),
-                                   null_terminated(environment).data());
-  if (failure != 0) throw Error({}, fmt::format("cannot start '{}': {}", arguments[0], std::strerror(failure)));
+  Exec exec{null_terminated(arguments), null_terminated(environment), {}, command.outlives_us};
+  // Copies above the child's numbers, so that placing one does not overwrite another.
+  for (const int descriptor : given) {
+    const int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, static_cast<int>(given.size()));
+    if (copy < 0) throw cannot_start(errno);
+    exec.descriptors.emplace_back(copy);
+  }
+  id_ = spawn(exec);
+  if (exec.failure == 0) return;
+  if (id_ > 0) kill_and_reap();
+  throw cannot_start(exec.failure);
 }
 
 ChildProcess::~ChildProcess() {
@@ -100,19 +161,33 @@ ChildProcess::~ChildProcess() {
 }
 
 std::string ChildProcess::finish(Deadline deadline) {
-  // The child stays unreaped until its group is killed, so that its id cannot have passed to another process.
-  for (siginfo_t ended{}; Clock::now() < deadline; std::this_thread::sleep_for(std::chrono::microseconds(200))) {
-    if (waitid(P_PID, id_, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0) break;
-  }
+  const bool ended = await_end(deadline, interruption_);
   const int status = kill_and_reap();
-  if (WIFSIGNALED(status)) return fmt::format("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
-  return WEXITSTATUS(status) == 0 ? "" : fmt::format("exit status {}", WEXITSTATUS(status));
+  if (!WIFSIGNALED(status)) return WEXITSTATUS(status) == 0 ? "" : fmt::format("exit status {}", WEXITSTATUS(status));
+  const int signal = WTERMSIG(status);
+  killed_from_outside_ = ended && (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP);
+  return fmt::format("signal {} ({})", signal, strsignal(signal));
+}
+
+/// The child stays unreaped, so that its id cannot pass to another process before its group is killed.
+bool ChildProcess::await_end(Deadline deadline, const Interruption& interruption) const {
+  using std::chrono::microseconds;
+  for (microseconds nap(50);; nap = std::min(nap * 3 / 2, microseconds(2000))) {
+    siginfo_t ended{};
+    if (waitid(P_PID, id_, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0) return true;
+    if (Clock::now() >= deadline || interruption.requested()) return false;
+    std::this_thread::sleep_for(nap);
+  }
 }
 
 int ChildProcess::kill_and_reap() {
+  constexpr double kSecondsIfInterrupted = 0.25;
   kill(-id_, SIGKILL);
-  int status = 0;
-  while (waitpid(id_, &status, 0) < 0 && errno == EINTR) {
+  int status = SIGKILL;
+  if (await_end(deadline_in(kSecondsIfInterrupted), {}) || await_end(deadline_in(seconds_to_die_), interruption_)) {
+    waitpid(id_, &status, WNOHANG);
+  } else {
+    std::thread([id = id_] { waitpid(id, nullptr, 0); }).detach();
   }
   id_ = 0;
   return status;

@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -15,6 +18,7 @@
 #include "compiler/source/error.h"
 #include "runner/launch/descriptor.h"
 #include "runner/toolchain/child_process.h"
+#include "runner/toolchain/temporary_folder.h"
 
 namespace tw::toolchain {
 namespace {
@@ -23,31 +27,17 @@ using Words = std::vector<std::string>;
 
 constexpr size_t kMaxLogBytes = 8192;
 
-class TemporaryFolder {
+constexpr const char* kMakeRoom = "make room there, or set TMPDIR to another folder";
+
+/// The compiler, or a program that it ran, was ended from outside.
+class Killed : public BuildFailure {
  public:
-  TemporaryFolder() {
-    const char* chosen = std::getenv("TMPDIR");
-    const std::string parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
-    path_ = std::filesystem::absolute(parent) / "tilewright-XXXXXX";
-    if (mkdtemp(path_.data()) == nullptr) {
-      throw Error({}, fmt::format("cannot make a temporary folder in {}: {}", parent, std::strerror(errno)),
-                  "set TMPDIR to a folder that you can write in");
-    }
-  }
-  ~TemporaryFolder() {
-    // A compiler that was just killed may add one last file while the folder is being emptied.
-    std::error_code failed;
-    std::filesystem::remove_all(path_, failed);
-    if (failed) std::filesystem::remove_all(path_, failed);
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
+  using BuildFailure::BuildFailure;
 };
+
+bool mentions(const std::string& text, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](std::string_view phrase) { return text.find(phrase) != std::string::npos; });
+}
 
 /// Runs a program to its end and returns the start of what it printed. Throws BuildFailure if it fails or is late.
 std::string run_to_end(Command command, double seconds, const Interruption& interruption) {
@@ -60,22 +50,45 @@ std::string run_to_end(Command command, double seconds, const Interruption& inte
   launch::Descriptor writer(ends[1]);
   command.descriptors = {writer.get(), writer.get()};
   command.environment.emplace_back("LC_ALL=C");
+  command.interruption = interruption;
   ChildProcess child(command);
   writer = {};
 
   const Deadline deadline = deadline_in(seconds);
+  const auto late = [&] { return BuildFailure(fmt::format("{} did not finish in {} s", program, seconds)); };
   std::string log;
   for (std::array<char, 4096> chunk{};;) {
-    if (!await_input(reader.get(), deadline, interruption)) {
-      throw BuildFailure(fmt::format("{} did not finish in {} s", program, seconds));
-    }
+    if (!await_input(reader.get(), deadline, interruption)) throw late();
     const ssize_t count = read(reader.get(), chunk.data(), chunk.size());
     if (count <= 0) break;
-    if (log.size() < kMaxLogBytes) log.append(chunk.data(), count);
+    if (log.size() < kMaxLogBytes) {
+      log.append(chunk.data(), count);
+    } else if (Deadline::clock::now() >= deadline) {
+      throw late();
+    }
   }
-  const std::string failure = child.finish(deadline_in(seconds));
-  if (!failure.empty()) throw BuildFailure(fmt::format("{} ended with {}\n{}", program, failure, log));
-  return log;
+  const std::string failure = child.finish(std::max(deadline, deadline_in(1)));
+  interruption.throw_if_requested();
+  if (failure.empty()) return log;
+  const std::string report = fmt::format("{} ended with {}\n{}", program, failure, log);
+  // How a shell, GCC, its linker and Clang report a child's SIGKILL.
+  if (child.killed_from_outside() ||
+      mentions(report, {"exit status 137", "Killed signal", "signal 9 [Killed]", "command: Killed"})) {
+    throw Killed(report);
+  }
+  throw BuildFailure(report);
+}
+
+/// The file that the shell would run for a word; empty if there is none.
+std::string find_program(const std::string& word) {
+  if (word.find('/') != std::string::npos) return word;
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(path != nullptr ? path : "/bin:/usr/bin");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    std::string file = std::filesystem::path(folder) / word;
+    if (access(file.c_str(), X_OK) == 0) return file;
+  }
+  return {};
 }
 
 Words flags_for(const Target& target) {
@@ -109,12 +122,32 @@ class HostCompiler final : public Toolchain {
     return fmt::format("{}", fmt::join(words, " "));
   }
 
+  std::string fingerprint() const override {
+    utsname host{};
+    uname(&host);
+    Words parts = {identity(), host.machine, gnu_get_libc_version()};
+    for (const std::string& word : command_) {
+      parts.push_back(stamp_of(find_program(word)));
+      if (word.ends_with("=native")) parts.emplace_back(host.nodename);
+    }
+    return fmt::format("{}", fmt::join(parts, "\n"));
+  }
+
   Binary build(const std::string& source) const override {
+    try {
+      return build_once(source);
+    } catch (const Killed&) {
+      return build_once(source);  // Another process may have been the one that used up the memory.
+    }
+  }
+
+ private:
+  Binary build_once(const std::string& source) const {
     const TemporaryFolder folder;
     const std::string source_path = folder.path() + "/kernel.cpp";
     const std::string image_path = folder.path() + "/kernel.so";
     if (!(std::ofstream(source_path) << source << std::flush)) {
-      throw Error({}, fmt::format("cannot write {}: {}", source_path, std::strerror(errno)));
+      throw Error({}, fmt::format("cannot write {}: {}", source_path, std::strerror(errno)), kMakeRoom);
     }
 
     // The compiler's own temporary files go in the folder too, so that none outlives a compiler that we kill.
@@ -123,7 +156,14 @@ class HostCompiler final : public Toolchain {
     command.arguments.insert(command.arguments.end(), flags_.begin(), flags_.end());
     if (has_line_directives(source)) command.arguments.emplace_back("-g");
     const Deadline start = Deadline::clock::now();
-    Binary binary{.log = run_to_end(command, seconds_, interruption_), .seconds = seconds_since(start)};
+    Binary binary;
+    try {
+      binary.log = run_to_end(command, seconds_, interruption_);
+    } catch (const BuildFailure& failure) {
+      if (!mentions(failure.what(), {"No space left on device", "Disk quota exceeded"})) throw;
+      throw Error({}, fmt::format("the disk of {} is full: {}", folder.path(), failure.what()), kMakeRoom);
+    }
+    binary.seconds = seconds_since(start);
 
     std::ifstream image(image_path, std::ios::binary);
     binary.image.assign(std::istreambuf_iterator<char>(image), {});
@@ -133,7 +173,6 @@ class HostCompiler final : public Toolchain {
     return binary;
   }
 
- private:
   Words command_;
   Words flags_;
   double seconds_;

@@ -31,8 +31,16 @@ class BuildFailure : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// How long one build may take.
 inline constexpr double kBuildSeconds = 120;
+
+/// How long one build may take: $TILEWRIGHT_BUILD_SECONDS, or else kBuildSeconds. Throws Error.
+double build_seconds();
+
+/// An environment variable's number, which may not be negative; `otherwise` if it is unset or empty. Throws Error.
+double number_from_environment(const char* name, double otherwise);
+
+/// A file's real path, size and time of change; empty if there is no such file.
+std::string stamp_of(const std::string& path);
 
 inline bool has_line_directives(const std::string& source) { return source.find("\n#line ") != std::string::npos; }
 
@@ -43,6 +51,9 @@ class Toolchain {
 
   /// The compiler, its version and its flags, on one line: all that decides the binary, beside the source.
   virtual std::string identity() const = 0;
+
+  /// The identity, and what tells this installation from others that have it too. Equal ones may share binaries.
+  virtual std::string fingerprint() const { return identity(); }
 
   /// A source with line directives gets a line table and what else a debugger can use, and is optimised as any other.
   /// May be called from many threads at once. Throws BuildFailure, Interrupted, and Error if the machine is at fault.

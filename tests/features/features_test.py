@@ -1,5 +1,6 @@
 """Runs the kernels of kernels.py on each device, and compares with NumPy. Usage: features_test.py TUNE DEVICE..."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -7,6 +8,8 @@ import unittest
 from pathlib import Path
 
 import numpy as np
+
+os.environ["TILEWRIGHT_CACHE_MB"] = "0"  # Keeps out of the user's cache.
 
 TUNE, *DEVICES = sys.argv[1:]
 KERNELS = Path(__file__).with_name("kernels.py")

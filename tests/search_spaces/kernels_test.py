@@ -13,6 +13,8 @@ from pathlib import Path
 import numpy as np
 from cases import cases_of
 
+os.environ["TILEWRIGHT_CACHE_MB"] = "0"  # Keeps out of the user's cache.
+
 JOBS = sorted((Path(__file__).resolve().parents[2] / "search-spaces").glob("*.json"))
 
 # The kernels that wgmma serves, at sizes whose rows TMA can load, wholly or in part, in 1, 2 and more iterations.

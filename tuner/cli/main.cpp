@@ -1,10 +1,7 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
-#include <csignal>
 #include <system_error>
 
 #include "compiler/source/error.h"
@@ -12,36 +9,21 @@
 #include "runner/worker.h"
 #include "tuner/cli/command_line.h"
 #include "tuner/cli/console.h"
+#include "tuner/cli/signals.h"
 #include "tuner/json.h"
 
 namespace tw::tuner::cli {
 namespace {
-
-// A signal handler can reach nothing but a global.
-std::atomic<bool> interrupted = false;
-
-/// Ctrl-C and SIGTERM ask the command to stop. One that waits where it cannot hear, on a lock or a pipe, is ended.
-runner::Interruption watch_signals() {
-  constexpr unsigned kGraceSeconds = 5;
-  const auto ask_to_stop = [](int /*signal*/) {
-    if (!interrupted.exchange(true)) alarm(kGraceSeconds);
-  };
-  std::signal(SIGALRM, [](int /*signal*/) { _exit(static_cast<int>(Exit::Interrupted)); });
-  std::signal(SIGINT, ask_to_stop);
-  std::signal(SIGTERM, ask_to_stop);
-  std::signal(SIGXFSZ, [](int /*signal*/) {});  // A write past ulimit -f then fails, and says so.
-  return {&interrupted};
-}
 
 Reply failure(Exit exit, const std::string& message) {
   say(message);
   return {.exit = exit, .json = {{"error", {message}}}};
 }
 
-Reply run(const std::vector<std::string>& words) {
+Reply run(const std::vector<std::string>& words, runner::Interruption interruption) {
   try {
     Invocation invocation = parse_command_line(words);
-    invocation.flags.device_options.interruption = watch_signals();
+    invocation.flags.device_options.interruption = interruption;
     return invocation.command(invocation.flags);
   } catch (const runner::Interrupted&) {
     return failure(Exit::Interrupted, "interrupted");
@@ -63,16 +45,18 @@ Reply run(const std::vector<std::string>& words) {
 }
 
 Exit run_and_print(const std::vector<std::string>& words) {
-  const Reply reply = run(words);
   // Read from the words, so that a command line that does not parse gets its JSON too.
   const bool json = std::ranges::count(words, "--json") > 0;
+  const runner::Interruption interruption = watch_signals(json);
+  const Reply reply = run(words, interruption);
   const std::string output = json ? to_json({reply.json}) + "\n" : reply.text;
+  begin_reply();
   std::fwrite(output.data(), 1, output.size(), stdout);
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     say("error: cannot write to stdout: " + std::generic_category().message(errno));
     return Exit::BadInput;
   }
-  return interrupted ? Exit::Interrupted : reply.exit;
+  return interruption.requested() ? Exit::Interrupted : reply.exit;
 }
 
 }  // namespace

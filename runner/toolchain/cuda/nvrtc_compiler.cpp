@@ -1,5 +1,6 @@
 #include "runner/toolchain/cuda/nvrtc_compiler.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nvrtc.h>
@@ -89,6 +90,13 @@ class NvrtcCompiler final : public Toolchain {
 
   std::string identity() const override { return fmt::format("NVRTC {} {}", version_, fmt::join(options(), " ")); }
 
+  // The version leaves out the toolkit's updates.
+  std::string fingerprint() const override {
+    Dl_info library{};
+    const bool found = dladdr(reinterpret_cast<void*>(api_.nvrtcVersion), &library) != 0;
+    return identity() + "\n" + (found ? stamp_of(library.dli_fname) : "");
+  }
+
   Binary build(const std::string& source) const override {
     const Deadline start = Deadline::clock::now();
     nvrtcProgram program = nullptr;
@@ -105,6 +113,9 @@ class NvrtcCompiler final : public Toolchain {
 
     Binary binary{.log = text(program, api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog)};
     if (result == NVRTC_ERROR_COMPILATION) throw BuildFailure("NVRTC refused the kernel\n" + binary.log);
+    if (result == NVRTC_ERROR_OUT_OF_MEMORY || result == NVRTC_ERROR_INTERNAL_ERROR) {
+      throw BuildFailure(fmt::format("NVRTC failed with {}\n{}", api_.nvrtcGetErrorString(result), binary.log));
+    }
     require(result, binary.log);
     binary.image = bytes(program, api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN);
     binary.ptx = text(program, api_.nvrtcGetPTXSize, api_.nvrtcGetPTX);
