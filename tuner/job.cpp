@@ -8,6 +8,7 @@
 #include "compiler/source/error.h"
 #include "tuner/json_fields.h"
 #include "tuner/pass_configs.h"
+#include "tuner/problem_table.h"
 #include "tuner/strategy.h"
 
 namespace tw::tuner {
@@ -25,7 +26,6 @@ using fields::wrong_type;
 using Kind = JsonNode::Kind;
 
 constexpr int64_t kVersion = 1;
-constexpr size_t kMaxBytes = size_t{1} << 20;
 
 Arguments arguments(const std::vector<JsonNode>& items) {
   Arguments values;
@@ -44,9 +44,14 @@ Arguments read_pass_configs(const JsonNode& node) {
   return configs;
 }
 
+bool names_a_table(const JsonNode& problems) { return std::holds_alternative<std::string>(problems.scalar.value); }
+
+/// None for a table, which takes the kernel to read.
 std::vector<Arguments> read_problems(const JsonNode& node) {
+  if (names_a_table(node)) return {};
   if (node.kind != Kind::List || node.items.empty()) {
-    throw wrong_type(node, "'problems' must be a list of one or more objects", R"(such as [{"M": 1024, "N": 512}])");
+    throw wrong_type(node, "'problems' must be a list of one or more objects",
+                     R"(such as [{"M": 1024, "N": 512}], or a CSV file's name)");
   }
   std::vector<Arguments> problems;
   problems.reserve(node.items.size());
@@ -128,24 +133,38 @@ std::vector<const JsonNode*> sections_for(const JsonNode& root, const Target& ta
   return sections;
 }
 
-std::map<std::string, Span> argument_places(const std::vector<const JsonNode*>& sections) {
-  const JsonNode none;
-  const JsonNode* problems = &none;
-  const JsonNode* space = &none;
+/// The value that holds for a key; null if no section has it.
+const JsonNode* last_of(const std::vector<const JsonNode*>& sections, std::string_view key) {
+  const JsonNode* last = nullptr;
   for (const JsonNode* section : sections) {
-    if (const auto* node = find(*section, "problems")) problems = node;
-    if (const auto* node = find(*section, "space")) space = node;
+    if (const auto* node = find(*section, key)) last = node;
   }
+  return last;
+}
+
+Error searched_and_fixed(const Span& place, const std::string& name) {
+  return {place, fmt::format("'{}' is both in the space and in a problem", name),
+          "an argument is either searched or fixed"};
+}
+
+std::map<std::string, Span> argument_places(const JsonNode* problems, const JsonNode* space) {
+  const JsonNode none;
   std::map<std::string, Span> places;
-  for (const JsonNode& problem : problems->items) {
+  for (const JsonNode& problem : (problems ? *problems : none).items) {
     for (const JsonNode& item : problem.items) places.emplace(item.key, item.key_span);
   }
-  for (const JsonNode& axis : space->items) {
-    if (places.emplace(axis.key, axis.key_span).second) continue;
-    throw Error(axis.key_span, fmt::format("'{}' is both in the space and in a problem", axis.key),
-                "an argument is either searched or fixed");
+  for (const JsonNode& axis : (space ? *space : none).items) {
+    if (!places.emplace(axis.key, axis.key_span).second) throw searched_and_fixed(axis.key_span, axis.key);
   }
   return places;
+}
+
+std::shared_ptr<const SourceFile> read_named_table(const JsonNode& problems) {
+  try {
+    return read_problem_file(path_from_job(problems));
+  } catch (const Error& error) {
+    throw Error(problems.span, error.cause(), error.hint());
+  }
 }
 
 std::string read_strategy(const JsonNode& node) {
@@ -156,7 +175,7 @@ std::string read_strategy(const JsonNode& node) {
 
 JsonNode read_root(const std::string& path) {
   const auto file = read_source_file(path);
-  if (file->text.size() > kMaxBytes) throw Error({}, fmt::format("{} is larger than a job's limit of 1 MiB", path));
+  if (file->text.size() > kMaxJobBytes) throw Error({}, fmt::format("{} is larger than a job's limit of 1 MiB", path));
   JsonNode root = parse_json(file);
   // The version comes first: a later one may have keys that this one does not know.
   if (const auto* version = find(root, "version"); version != nullptr && integer(*version, 1) > kVersion) {
@@ -170,7 +189,9 @@ JsonNode read_root(const std::string& path) {
 
 }  // namespace
 
-Job read_job(const std::string& path, const Target& target) {
+Job read_job(const std::string& path, const Target& target) { return read_job(path, target, {}); }
+
+Job read_job(const std::string& path, const Target& target, const TableFlags& flags) {
   const JsonNode root = read_root(path);
   const JsonNode* kernel = find(root, "kernel");
   if (kernel == nullptr) throw Error(root.span, "the job has no 'kernel'", R"(add "kernel": "FILE.py:FUNCTION")");
@@ -178,13 +199,38 @@ Job read_job(const std::string& path, const Target& target) {
   Job job{.kernel = path_from_job(*kernel), .kernel_place = kernel->span};
   const auto sections = sections_for(root, target);
   for (const JsonNode* section : sections) read_section(*section, job);
-  job.argument_places = argument_places(sections);
+  const JsonNode* problems = flags.table ? nullptr : last_of(sections, "problems");
+  job.argument_places = argument_places(problems, last_of(sections, "space"));
   if (const auto* node = find(root, "strategy")) job.settings.strategy = read_strategy(*node);
   if (const auto* node = find(root, "seed")) job.settings.seed = integer(*node, 0);
   if (const auto* node = find(root, "cold")) job.settings.cold = boolean(*node);
   if (const auto* node = find(root, "globals")) job.settings.globals = arguments(members(*node));
   if (const auto* node = find(root, "pass_configs")) job.settings.pass_configs = read_pass_configs(*node);
+  const auto table = problems && names_a_table(*problems) ? read_named_table(*problems) : flags.table;
+  return with_table(std::move(job), target, {table, flags.globals});
+}
+
+Job with_table(Job job, const Target& target, const TableFlags& flags) {
+  if (!flags.table) return job;
+  const language::Kernel kernel = open_kernel({.kernel = job.kernel,
+                                               .settings = {.globals = merged(job.settings.globals, flags.globals)},
+                                               .kernel_place = job.kernel_place});
+  ProblemTable table = parse_problem_table(flags.table, kernel, target);
+  for (const auto& [name, place] : table.places) {
+    if (std::ranges::count(job.settings.space, name, &Axis::name) > 0) throw searched_and_fixed(place, name);
+    job.argument_places[name] = place;
+  }
+  job.problems = std::move(table.problems);
   return job;
+}
+
+language::Kernel open_kernel(const Job& job) {
+  try {
+    return language::Kernel(job.kernel, job.settings.globals);
+  } catch (const Error& error) {
+    if (error.span()) throw;
+    throw Error(job.kernel_place, error.cause(), error.hint());
+  }
 }
 
 Job with_flags(Job job, const Arguments& fixed, const Settings& flags) {

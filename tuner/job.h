@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "compiler/language/kernel.h"
 #include "compiler/python/expression.h"
 #include "compiler/target/target.h"
 #include "runner/problem.h"
@@ -12,6 +14,8 @@
 #include "tuner/space.h"
 
 namespace tw::tuner {
+
+inline constexpr size_t kMaxJobBytes = size_t{1} << 20;
 
 /// For each problem. Pruned configs cost no candidate; reused ones do, so that a second run covers the same configs.
 struct Budget {
@@ -59,6 +63,20 @@ struct Job {
 /// The job as it stands for `target`, with its paths made relative to the working folder.
 /// Throws Error for a fault in any part of the file, other targets' sections included.
 Job read_job(const std::string& path, const Target& target);
+
+/// What the command line says that bears on a table of problems.
+struct TableFlags {
+  std::shared_ptr<const SourceFile> table;  ///< If set, from `read_problem_file`; it replaces the job's problems.
+  Arguments globals;                        ///< The kernel may need them to name its arguments.
+};
+
+Job read_job(const std::string& path, const Target& target, const TableFlags& flags);
+
+/// The job with the problems of `flags.table`, if there is one, in place of its own. Throws Error.
+Job with_table(Job job, const Target& target, const TableFlags& flags);
+
+/// Throws Error, at the place where the job names it.
+language::Kernel open_kernel(const Job& job);
 
 /// The job under the command line's flags. `fixed` goes into every problem and pins the axes that it names; an axis of
 /// `flags` takes its name out of the problems; rules add up; every other flag replaces the job's value, but for

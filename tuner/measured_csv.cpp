@@ -17,62 +17,7 @@ namespace {
 
 using File = std::shared_ptr<const SourceFile>;
 
-struct Row {
-  std::vector<std::string> cells;
-  int line = 0;
-  bool unclosed = false;  ///< A quote ran to the end of the file.
-};
-
-std::string trimmed(std::string text) {
-  for (size_t at = 0; (at = text.find("\xC2\xA0", at)) != std::string::npos;) text.replace(at, 2, " ");
-  text.erase(text.find_last_not_of(" \t") + 1);
-  return text.erase(0, text.find_first_not_of(" \t"));
-}
-
-/// The rows of RFC 4180 with any line ending, without the empty ones and the comments.
-class Rows {
- public:
-  Rows(std::string_view text, char separator) : text_(text), separator_(separator) {}
-
-  std::optional<Row> next() {
-    while (!text_.empty()) {
-      if (text_.starts_with('#')) text_.remove_prefix(std::min(text_.find_first_of("\r\n"), text_.size()));
-      Row row = take_row();
-      if (row.unclosed || std::ranges::any_of(row.cells, [](const auto& cell) { return !cell.empty(); })) return row;
-    }
-    return std::nullopt;
-  }
-
- private:
-  Row take_row() {
-    Row row{.line = line_};
-    std::string cell;
-    while (!text_.empty()) {
-      const char letter = text_.front();
-      text_.remove_prefix(1);
-      if (letter == '\r' && text_.starts_with('\n')) continue;
-      const bool ends_line = letter == '\n' || letter == '\r';
-      if (ends_line) ++line_;
-      if (ends_line && !row.unclosed) break;
-      if (letter == '"' && row.unclosed && text_.starts_with('"')) {
-        cell += letter;
-        text_.remove_prefix(1);
-      } else if (letter == '"' && (row.unclosed || cell.find_last_not_of(' ') == std::string::npos)) {
-        row.unclosed = !row.unclosed;
-      } else if (letter == separator_ && !row.unclosed) {
-        row.cells.push_back(trimmed(std::exchange(cell, {})));
-      } else {
-        cell += letter;
-      }
-    }
-    row.cells.push_back(trimmed(std::move(cell)));
-    return row;
-  }
-
-  std::string_view text_;
-  char separator_;
-  int line_ = 1;
-};
+using Row = CsvRow;
 
 /// "Time (ms)" is "timems".
 std::string heading(const std::string& cell) {
@@ -97,10 +42,9 @@ struct Table {
 };
 
 Table read_table(const File& file) {
-  constexpr int kMostTitleRows = 50;
-  for (const char separator : {',', ';', '\t', '|'}) {
-    Rows rows(file->text, separator);
-    for (int skipped = 0; skipped < kMostTitleRows; ++skipped) {
+  for (const char separator : csv_separators(file->text)) {
+    CsvRows rows(file->text, separator);
+    for (int skipped = 0; skipped < CsvRows::kMostTitleRows; ++skipped) {
       const std::optional<Row> header = rows.next();
       if (!header) break;
       const std::optional<size_t> time = column_of(*header, {"timems", "timeus", "timens", "time", "times"});

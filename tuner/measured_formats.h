@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/source/span.h"
+#include "tuner/csv.h"
 #include "tuner/strategy.h"
 
 // The formats behind read_measured_space. Each function throws Error.
@@ -18,7 +19,5 @@ struct MeasuredRow {
 
 std::vector<MeasuredRow> read_measured_csv(const std::shared_ptr<const SourceFile>& file);
 std::vector<MeasuredRow> read_measured_json(const std::shared_ptr<const SourceFile>& file);
-
-std::string lower_case(std::string text);
 
 }  // namespace tw::tuner

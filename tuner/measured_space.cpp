@@ -3,9 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
-#include <filesystem>
-#include <fstream>
 #include <unordered_map>
 #include <utility>
 
@@ -14,20 +11,6 @@
 
 namespace tw::tuner {
 namespace {
-
-/// Measurements are far larger than read_source_file allows.
-std::shared_ptr<const SourceFile> read_file(const std::string& path) {
-  constexpr size_t kMaxBytes = size_t{1} << 30;
-  std::error_code not_regular;
-  const uintmax_t size = std::filesystem::file_size(path, not_regular);
-  if (not_regular || size <= size_t{16} << 20) return read_source_file(path);
-  if (size > kMaxBytes) throw Error({}, path + " is larger than the limit of 1 GiB");
-  std::string text(size, '\0');
-  if (!std::ifstream(path).read(text.data(), static_cast<std::streamsize>(size)))
-    throw Error({}, "cannot read " + path);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  return std::make_shared<const SourceFile>(SourceFile{path, std::move(text)});
-}
 
 /// So that a space and its priors agree however their headers are written. Names that differ only in case stay.
 Arguments with_lower_case_names(const Arguments& config) {
@@ -49,13 +32,9 @@ Error repeated(const std::shared_ptr<const SourceFile>& file, const MeasuredRow&
 
 }  // namespace
 
-std::string lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return text;
-}
-
 MeasuredSpace read_measured_space(const std::string& path) {
-  const auto file = read_file(path);
+  constexpr size_t kLimitMib = 1024;
+  const auto file = read_table_file(path, kLimitMib);
   if (file->text.starts_with("\x1f\x8b")) throw Error({}, path + " is compressed", "unpack it with gunzip");
   const size_t start = file->text.find_first_not_of(" \t\r\n");
   if (start == std::string::npos) throw Error({}, path + " is empty");

@@ -26,15 +26,6 @@ constexpr int kReferenceAttempts = 64;
 constexpr int kSampledConfigs = 512;
 constexpr int kErrorsThatConvince = 128;
 
-language::Kernel open_kernel(const Job& job) {
-  try {
-    return language::Kernel(job.kernel, job.settings.globals);
-  } catch (const Error& error) {
-    if (error.span()) throw;
-    throw Error(job.kernel_place, error.cause(), error.hint());
-  }
-}
-
 /// The job's axes; else the kernel's own configs, or a derived space, or its defaults alone.
 void choose_space(Plan& plan, const Target& target, runner::Interruption interruption) {
   Settings& settings = plan.settings;

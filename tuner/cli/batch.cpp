@@ -10,6 +10,7 @@
 #include "compiler/serial/ir_file.h"
 #include "tuner/cli/console.h"
 #include "tuner/cli/summary.h"
+#include "tuner/problem_table.h"
 #include "tuner/search.h"
 
 namespace tw::tuner::cli {
@@ -40,10 +41,12 @@ TuningResult tune_and_show(const Plan& plan, const runner::Device& device, const
 }  // namespace
 
 std::vector<Job> jobs_of(const Flags& flags, const Target& target) {
+  const TableFlags table{flags.problems ? read_problem_file(*flags.problems) : nullptr, flags.settings.globals};
   std::vector<Job> jobs;
   jobs.reserve(flags.operands.size());
   for (const std::string& operand : flags.operands) {
-    jobs.push_back(names_a_kernel(operand) || holds_ir(operand) ? Job{.kernel = operand} : read_job(operand, target));
+    jobs.push_back(names_a_kernel(operand) || holds_ir(operand) ? with_table({.kernel = operand}, target, table)
+                                                                : read_job(operand, target, table));
   }
   return jobs;
 }

@@ -103,6 +103,7 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
                "source or ir: map the code to the kernel's lines, or the lowered IR's");
   }
   if ((takes & kSearch) != 0) {
+    add_single(app, "--problems", flags.problems, "FILE.csv", "A table of problems, in place of the job's");
     add_repeated(app, "--space", texts.space, "NAME=V1,V2",
                  "A searched argument; or auto, to derive a space, or none, to derive none");
     add_repeated(app, "--where", texts.where, "EXPR", "A Python expression that every config must satisfy");

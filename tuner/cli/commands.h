@@ -16,6 +16,7 @@ enum class Exit { Done = 0, No = 1, BadInput = 2, Interrupted = 130 };
 struct Flags {
   std::vector<std::string> operands;  ///< Job files and kernels.
   Arguments fixed;                    ///< --set
+  std::optional<std::string> problems;
   Settings settings;
   std::string device = "auto";
   runner::DeviceOptions device_options;

@@ -11,6 +11,7 @@
 #include "tuner/cli/offline.h"
 #include "tuner/cli/store_access.h"
 #include "tuner/cli/summary.h"
+#include "tuner/csv.h"
 #include "tuner/forecast.h"
 #include "tuner/job_text.h"
 #include "tuner/json.h"
@@ -122,14 +123,19 @@ Literal plan_json(const Plan& plan, const Target& target, const Census& census, 
 
 void save_job(const Flags& flags, const Job& job, const std::vector<Plan>& plans, const Target& target) {
   const std::filesystem::path file = *flags.output_file;
-  for (const std::string& source : {flags.operands.front(), plans.front().kernel.path()}) {
+  for (const std::string& source : {flags.operands.front(), plans.front().kernel.path(), flags.problems.value_or("")}) {
     if (std::error_code missing; std::filesystem::equivalent(file, source, missing)) {
       throw Error({}, fmt::format("-o would overwrite {}, which is being planned", source), "name another file");
     }
   }
   if (file.extension() == ".py")
     throw Error({}, fmt::format("-o writes a job, and {} is a name for a kernel", file.string()), "name a .json file");
-  write_file(file, job_text(job, plans, target, file.parent_path()));
+  if (lower_case(file.extension()) == ".csv")
+    throw Error({}, fmt::format("-o writes a job, and {} is a name for a table", file.string()), "name a .json file");
+  const std::string text = job_text(job, plans, target, file.parent_path());
+  if (text.size() > kMaxJobBytes)
+    throw Error({}, "the job would pass its limit of 1 MiB", "plan fewer problems at once");
+  write_file(file, text);
   say(fmt::format("wrote {}", file.string()));
 }
 
