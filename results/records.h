@@ -128,4 +128,15 @@ struct Sketch {
   bool operator==(const Sketch&) const = default;
 };
 
+/// What the compiler once made of some input, kept to spare it the work. The store gives no meaning to the texts.
+struct Shortcut {
+  std::string slot;     ///< What was asked. A later shortcut for it replaces this one.
+  std::string basis;    ///< A hash of all that the result depends on.
+  std::string imports;  ///< The files that must be read to check that.
+  std::string source;   ///< As `Trial::source`.
+  std::string result;
+
+  bool operator==(const Shortcut&) const = default;
+};
+
 }  // namespace tw::results

@@ -140,6 +140,14 @@ CREATE TABLE costs (
   run_seconds   REAL NOT NULL   -- to check it, and for its first round of timing
 );
 
+CREATE TABLE shortcuts (  -- past code generation; any row may be deleted
+  slot    TEXT PRIMARY KEY,  -- hash of a kernel's path, a problem and a config
+  basis   TEXT NOT NULL,     -- hash of the files that were read, the build of tune and all else that the result rests on
+  imports TEXT NOT NULL,     -- JSON: the modules that were looked for
+  source  INTEGER NOT NULL REFERENCES sources,
+  result  TEXT NOT NULL      -- JSON, for that build alone
+) WITHOUT ROWID;
+
 CREATE TABLE converged (
   key TEXT PRIMARY KEY  -- hash of a space, and of the outcomes after which its search expected no more gain
 ) WITHOUT ROWID;

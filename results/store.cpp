@@ -1,7 +1,6 @@
 #include "results/store.h"
 
-#include <map>
-
+#include "results/history.h"
 #include "results/recording.h"
 #include "results/trial_rows.h"
 
@@ -22,8 +21,19 @@ void Store::record(const Problem& problem, const Trial& trial) {
   file_->write([&](const Database& database) { record_trials(database, problem, {&trial, 1}); });
 }
 
-void Store::record(const Problem& problem, const std::vector<Trial>& trials) {
-  if (!trials.empty()) file_->write([&](const Database& database) { record_trials(database, problem, trials); });
+void Store::record(const Problem& problem, const std::vector<Trial>& trials, const std::vector<Shortcut>& shortcuts) {
+  if (trials.empty() && shortcuts.empty()) return;
+  file_->write([&](const Database& database) {
+    record_trials(database, problem, trials);
+    for (const Shortcut& shortcut : shortcuts) {
+      Statement(database, R"sql(
+        INSERT INTO shortcuts VALUES (?1, ?2, ?3, ?4, ?5)
+        ON CONFLICT (slot) DO UPDATE SET (basis, imports, source, result) = (?2, ?3, ?4, ?5) WHERE basis <> ?2)sql",
+                shortcut.slot, shortcut.basis, shortcut.imports, save_source(database, shortcut.source),
+                shortcut.result)
+          .step();
+    }
+  });
 }
 
 void Store::record_final(const Problem& problem, const std::vector<Trial>& finalists,
@@ -74,18 +84,33 @@ std::vector<Trial> Store::winners(const Problem& problem, const SourceChoice& so
 
 std::vector<Sketch> Store::history(const Problem& problem) const {
   return file_->read([&](const Database& database) {
-    Statement rows(database, R"sql(
-      SELECT config, key, status, time_us, series, beaten FROM trials JOIN outcomes ON outcomes.id = trials.outcome
-      WHERE problem = ? AND NOT disputed ORDER BY trials.id)sql",
-                   find_problem(database, problem).value_or(0));
-    std::vector<Sketch> found;
-    std::map<int64_t, int64_t> versions;
-    while (rows.step()) {
-      const int64_t version = versions.try_emplace(rows.integer(4), std::ssize(versions)).first->second;
-      found.push_back({rows.text(0), rows.text(1), read_status(database, rows.text(2)), rows.real(3), version,
-                       rows.integer(5) != 0});
-    }
-    return found;
+    const auto id = find_problem(database, problem);
+    return id ? read_history(database, *id) : std::vector<Sketch>();
+  });
+}
+
+std::vector<int64_t> Store::series(const Problem& problem, int64_t most) const {
+  return file_->read([&](const Database& database) {
+    const auto id = find_problem(database, problem);
+    return id ? read_series(database, *id, most) : std::vector<int64_t>();
+  });
+}
+
+std::vector<Sketch> Store::sample(int64_t series, int64_t most) const {
+  return file_->read([&](const Database& database) { return read_sample(database, series, most); });
+}
+
+std::vector<Sketch> Store::sample(int64_t series, const std::vector<std::string>& configs) const {
+  return file_->read([&](const Database& database) { return read_sample(database, series, configs); });
+}
+
+std::optional<Shortcut> Store::find_shortcut(const std::string& slot) const {
+  return file_->read([&](const Database& database) -> std::optional<Shortcut> {
+    Statement row(
+        database,
+        "SELECT basis, imports, text, result FROM shortcuts JOIN sources ON sources.id = source WHERE slot = ?", slot);
+    if (!row.step()) return std::nullopt;
+    return Shortcut{slot, row.text(0), row.text(1), row.text(2), row.text(3)};
   });
 }
 

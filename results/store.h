@@ -32,7 +32,8 @@ class Store {
   void record(const Problem& problem, const Trial& trial);
 
   /// Commits several trials at once, all or none.
-  void record(const Problem& problem, const std::vector<Trial>& trials);
+  void record(const Problem& problem, const std::vector<Trial>& trials) { record(problem, trials, {}); }
+  void record(const Problem& problem, const std::vector<Trial>& trials, const std::vector<Shortcut>& shortcuts);
 
   /// Commits the result of a final at once: its trials as `record` does, and `Outcome::beaten` for the outcomes of the
   /// `left_out` keys under the trials' answer.
@@ -61,6 +62,19 @@ class Store {
 
   /// The problem's trials whose answers are not disputed, oldest first.
   std::vector<Sketch> history(const Problem& problem) const;
+
+  // Parts of a history, whose cost does not grow with the store. A series is the trials that share a
+  // `Sketch::version`, which is its number here.
+
+  /// The last `most` series that the problem began, latest first.
+  std::vector<int64_t> series(const Problem& problem, int64_t most) const;
+  /// Its latest `most` trials and its best `most`, oldest first. So it is whole if they are fewer than `most`.
+  std::vector<Sketch> sample(int64_t series, int64_t most) const;
+  /// Its trials of those configs, oldest first.
+  std::vector<Sketch> sample(int64_t series, const std::vector<std::string>& configs) const;
+
+  /// The shortcut that was last recorded in that slot.
+  std::optional<Shortcut> find_shortcut(const std::string& slot) const;
 
   /// The mean cost of the problem's trials, or else of the kernel's on that device; nothing if none has a cost.
   std::optional<Cost> typical_cost(const Problem& problem) const;

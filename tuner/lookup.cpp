@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "compiler/source/error.h"
@@ -16,6 +17,8 @@
 namespace tw::tuner {
 namespace {
 
+constexpr int64_t kLatestSeries = 8;
+
 Arguments stored_arguments(const std::string& text) { return arguments_from_json(text, "arguments in the store"); }
 
 /// Spares generating code for most problems. Only integers tell: a type, say, has several spellings.
@@ -26,22 +29,49 @@ bool sizes_differ(const Arguments& a, const Arguments& b) {
   });
 }
 
-/// `as_given` says that the trial's problem was spelled just as the query's is.
-std::optional<Winner> verify(const results::Trial& trial, bool as_given, const Query& query,
-                             const runner::Device& device) {
-  const Arguments config = stored_arguments(trial.config);
-  const Arguments arguments = merged(config, query.problem);
-  if (merged(query.problem, config) != arguments) return std::nullopt;
-  try {
-    const CompiledKernel compiled =
-        device.generate(query.kernel, as_only_config(with_no_dumps(with_pass_configs(arguments, query.pass_configs))));
-    if (code_hash(compiled) == trial.code) return Winner{config, trial, true};
-    if (as_given && compiled.traced.source == trial.source) return Winner{config, trial, false};
+/// Tells which stored trials the kernel, as it is now, would repeat. It generates each config's code only once.
+class Verifier {
+ public:
+  Verifier(const Query& query, const runner::Device& device) : query_(query), device_(device) {}
+
+  /// `as_given` says that the trial's problem was spelled just as the query's is.
+  std::optional<Winner> verify(const results::Trial& trial, bool as_given) {
+    const Arguments config = stored_arguments(trial.config);
+    const auto [entry, is_new] = generated_.try_emplace(trial.config);
+    if (is_new) entry->second = generate(config);
+    const std::optional<Generated>& now = entry->second;
+    if (now && now->code == trial.code) return Winner{config, trial, true};
+    if (now && as_given && now->source == trial.source) return Winner{config, trial, false};
     return std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;  // The config is another kernel's, or the kernel no longer takes it.
   }
-}
+
+  /// The kernel's text as it is now, once some config has shown it.
+  const std::optional<std::string>& source() const { return source_; }
+
+ private:
+  struct Generated {
+    std::string code;
+    std::string source;
+  };
+
+  std::optional<Generated> generate(const Arguments& config) {
+    const Arguments arguments = merged(config, query_.problem);
+    if (merged(query_.problem, config) != arguments) return std::nullopt;
+    try {
+      const CompiledKernel compiled = device_.generate(
+          query_.kernel, as_only_config(with_no_dumps(with_pass_configs(arguments, query_.pass_configs))));
+      source_ = compiled.traced.source;
+      return Generated{code_hash(compiled), compiled.traced.source};
+    } catch (const Error&) {
+      return std::nullopt;  // The config is another kernel's, or the kernel no longer takes it.
+    }
+  }
+
+  const Query& query_;
+  const runner::Device& device_;
+  std::map<std::string, std::optional<Generated>> generated_;
+  std::optional<std::string> source_;
+};
 
 auto rank(const Winner& winner, const std::string& timing) {
   const results::Outcome& outcome = winner.trial.outcome;
@@ -90,19 +120,31 @@ Lookup look_up(const results::Store& store, const Query& query, const runner::De
       stored_problem(query.kernel, with_pass_configs(query.problem, query.pass_configs), query.globals, device.info());
   const std::vector<results::Problem> stored = store.problems(wanted.kernel);
   const std::string& timing = device.info().timing_method;
-  std::optional<Winner> best;
+  std::vector<std::pair<const results::Problem*, bool>> alike;
   for (const results::Problem& problem : stored) {
     if (problem.device != wanted.device || problem.threads != wanted.threads) continue;
     const Arguments arguments = stored_arguments(problem.arguments);
     if (sizes_differ(query.problem, arguments)) continue;
     // A store may hold problems that were named with every pass config.
-    const bool as_given =
-        problem.globals == wanted.globals && to_json(to_literal(without_inspection(arguments))) == wanted.arguments;
-    for (const results::Trial& trial : store.winners(problem)) {
-      std::optional<Winner> winner = verify(trial, as_given, query, device);
-      if (winner && (!best || rank(*winner, timing) < rank(*best, timing))) best = std::move(winner);
-    }
+    alike.emplace_back(&problem, problem.globals == wanted.globals &&
+                                     to_json(to_literal(without_inspection(arguments))) == wanted.arguments);
   }
+
+  Verifier verifier(query, device);
+  std::optional<Winner> best;
+  const auto consider = [&](const results::SourceChoice& sources) {
+    for (const auto& [problem, as_given] : alike) {
+      for (const results::Trial& trial : store.winners(*problem, sources)) {
+        if (best && rank({{}, trial, true}, timing) >= rank(*best, timing)) continue;
+        std::optional<Winner> winner = verifier.verify(trial, as_given);
+        if (winner && (!best || rank(*winner, timing) < rank(*best, timing))) best = std::move(winner);
+      }
+    }
+  };
+  // The kernel may have had thousands of texts. Any may give the same code, but the latest and its own are likeliest.
+  consider({.latest = kLatestSeries});
+  consider({.latest = 0, .text = verifier.source()});
+  if (!best) consider({});
   if (best) return {std::move(best), {}};
   return {std::nullopt, explain_miss(store, stored, wanted)};
 }

@@ -28,8 +28,9 @@ struct Lookup {
   std::string miss;  ///< Why there is none.
 };
 
-/// The fastest stored config of a problem on this device model and thread count. A trial counts if the kernel, as it is
-/// now, generates the trial's code for it. So paths, comments and the spelling of defaults do not matter; edits do.
+/// The best stored config of a problem on this device model and thread count, by the device's own timing method if
+/// there is one. A trial counts if the kernel, as it is now, generates the trial's code for it. So paths, comments and
+/// the spelling of defaults do not matter; edits do.
 Lookup look_up(const results::Store& store, const Query& query, const runner::Device& device);
 
 }  // namespace tw::tuner

@@ -16,7 +16,7 @@ struct WarmStart {
   /// The configs of this very problem whose stored outcomes still hold, so that trying them measures nothing. They are
   /// in the order in which they were tried, or the fastest first if they are more than the budget.
   std::vector<uint64_t> recalled;
-  /// The kernel's other trials, from the closest few tasks.
+  /// The kernel's other trials, from the closest few tasks; none if the recalled ones leave nothing to try.
   std::vector<Prior> priors;
 };
 

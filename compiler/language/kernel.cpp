@@ -320,6 +320,24 @@ const std::string& Kernel::path() const { return stored_ ? stored_->path() : par
 
 const std::string& Kernel::name() const { return stored_ ? stored_->name() : parsed_->name; }
 
+std::optional<std::vector<std::string>> Kernel::imports() const {
+  return stored_ ? std::vector<std::string>() : parsed_->program.files.paths_asked();
+}
+
+std::vector<std::string> Kernel::texts(const std::vector<std::string>& imports) const {
+  if (stored_) return {stored_->text()};
+  std::vector<std::string> texts = {parsed_->program.code.tree->file->text};
+  for (const std::string& path : imports) {
+    const auto found = parsed_->program.files.find(path);
+    if (found && found->code) {
+      texts.push_back((found->is_package ? "package " : "module ") + found->code->tree->file->text);
+    } else {
+      texts.emplace_back(found ? "folder" : "nothing");
+    }
+  }
+  return texts;
+}
+
 std::vector<Parameter> Kernel::parameters(const Target& target) const {
   if (stored_) return {};
   const Arguments none;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,13 @@ class Kernel {
 
   /// Throws Unfit if the kernel's own `assert` or `raise` refuses the arguments, and Error for any other fault.
   TracedKernel trace(const Arguments& arguments, const Target& target) const;
+
+  /// The modules that have been looked for on disk so far, found or not; nothing if one could not be read.
+  std::optional<std::vector<std::string>> imports() const;
+
+  /// Its file's text, and what each of those modules is and holds. With the globals, the arguments and the target, that
+  /// is all that tracing reads. Throws Error.
+  std::vector<std::string> texts(const std::vector<std::string>& imports) const;
 
  private:
   struct Parsed;

@@ -19,6 +19,7 @@ class StoredKernel {
   StoredKernel(std::shared_ptr<const SourceFile> file, const std::string& wanted, const Arguments& globals);
 
   const std::string& path() const { return file_->path; }
+  const std::string& text() const { return file_->text; }
   const std::string& name() const { return traced_.module.functions.front().name; }
   /// Throws Error for any argument but "pass_configs".
   TracedKernel trace(const Arguments& arguments) const;

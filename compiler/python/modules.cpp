@@ -153,10 +153,24 @@ std::optional<ModuleFiles::Found> ModuleFiles::find(const std::string& path) {
   for (const bool is_package : {true, false}) {
     const std::string file = path + (is_package ? "/__init__.py" : ".py");
     if (!std::filesystem::is_regular_file(file, ignored)) continue;
-    return found_[path] = Found{&modules_.emplace_back(parse_module(read_source_file(file))), is_package};
+    try {
+      return found_[path] = Found{&modules_.emplace_back(parse_module(read_source_file(file))), is_package};
+    } catch (...) {
+      failed_ = true;
+      throw;
+    }
   }
   return found_[path] =
              std::filesystem::is_directory(path, ignored) ? std::optional(Found{nullptr, true}) : std::nullopt;
+}
+
+std::optional<std::vector<std::string>> ModuleFiles::paths_asked() {
+  const std::scoped_lock lock(mutex_);
+  if (failed_) return std::nullopt;
+  std::vector<std::string> paths;
+  paths.reserve(found_.size());
+  for (const auto& [path, found] : found_) paths.push_back(path);
+  return paths;
 }
 
 }  // namespace tw::python

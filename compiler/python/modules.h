@@ -47,8 +47,12 @@ class ModuleFiles {
   /// What `path`, which has no suffix, names: a package, a `.py` file, a plain folder or nothing.
   std::optional<Found> find(const std::string& path);
 
+  /// Every path that `find` has been given; nothing if it could not read or parse one.
+  std::optional<std::vector<std::string>> paths_asked();
+
  private:
   std::mutex mutex_;
+  bool failed_ = false;
   std::map<std::string, std::optional<Found>> found_;
   std::deque<ModuleCode> modules_;
 };
