@@ -26,6 +26,6 @@ endforeach()
 find_package(nlohmann_json REQUIRED)
 tilewright_library(runner runner USES tilewright_compile tilewright_check tilewright_toolchain tilewright_emulator
                    PRIVATE nlohmann_json::nlohmann_json)
-file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cpp)
-target_sources(tilewright_runner PRIVATE ${cpu_sources})
+file(GLOB folder_sources CONFIGURE_DEPENDS cluster/*.cpp cpu/*.cpp)
+target_sources(tilewright_runner PRIVATE ${folder_sources})
 tilewright_cuda_sources(tilewright_runner runner/cuda)

@@ -1,93 +1,203 @@
 #include "tuner/final.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <chrono>
+
+#include "tuner/finalists.h"
+#include "tuner/identity.h"
+#include "tuner/significance.h"
 
 namespace tw::tuner {
 namespace {
 
+using results::Outcome;
 using results::Status;
 
-constexpr size_t kFinalists = 5;
-constexpr double kFinalistSlowdown = 1.25;
-constexpr double kSlowestFinalUs = 250'000;
-constexpr int kRoundsInAFinal = 4;
-constexpr size_t kMaxFinals = 3;
+constexpr size_t kBuildsKept = 16;
+constexpr size_t kLeastRounds = 5;
+constexpr size_t kMostRounds = 40;
+constexpr std::chrono::seconds kLongestFinal{20};  // Unless the least rounds take longer.
+
+/// Whether the leader's standing against each of the others is known. Each has its first round, and the final's.
+bool is_decided(const std::vector<Outcome>& outcomes) {
+  const Outcome& leader = *std::ranges::min_element(outcomes, {}, [](const Outcome& one) { return time_us(one); });
+  return std::ranges::all_of(outcomes, [&](const Outcome& other) {
+    return compare_rounds(round_medians(leader), round_medians(other)).is_settled();
+  });
+}
+
+/// With its first round alone, ready for those of a final on that station.
+Outcome entered(Outcome outcome, const std::string& station) {
+  outcome.rounds_us.resize(1);
+  outcome.conditions.resize(1);
+  outcome.station = station;
+  outcome.final = "under way";
+  outcome.beaten = false;
+  return outcome;
+}
 
 }  // namespace
 
-Final::Final(const Plan& plan, const runner::Device& device, Judge& judge, Scoreboard& board, Listener& listener)
-    : plan_(plan), device_(device), judge_(judge), board_(board), listener_(listener) {}
+Final::Final(const Plan& plan, const runner::Device& device, Judge& judge, TuningResult& result, Listener& listener,
+             Commit commit)
+    : plan_(plan),
+      device_(device),
+      judge_(judge),
+      board_(result.board),
+      surroundings_(result.surroundings),
+      listener_(listener),
+      commit_(std::move(commit)) {}
 
-void Final::offer(const Candidate& candidate, const Build& build) {
-  if (!time_us(candidate.trial.outcome)) return;
-  contenders_.emplace(candidate.trial.outcome.key, Contender{candidate, build});
-  if (contenders_.size() <= kFinalists * kMaxFinals) return;
+void Final::offer(const Contender& contender) {
+  const Outcome& outcome = contender.candidate.trial.outcome;
+  if (!time_us(outcome)) return;
+  contenders_.emplace(outcome.key, contender);
+  if (contenders_.size() <= kBuildsKept) return;
   contenders_.erase(std::ranges::max_element(
       contenders_, {}, [](const auto& entry) { return *time_us(entry.second.candidate.trial.outcome); }));
 }
 
-void Final::run(const std::function<bool()>& time_is_up, const std::function<void(const results::Trial&)>& record) {
-  for (size_t final = 0; final < kMaxFinals && !time_is_up(); ++final) {
-    const std::vector<Standing> chosen = finalists();
-    if (chosen.empty()) return;
-    listener_.on_stage("timing the fastest " + std::to_string(chosen.size()) + " again");
-    const std::vector<Contender*> field = field_of(chosen);
-    try {
-      for (const Contender* contender : field) contender->build.get();
-    } catch (const runner::BuildFailure& failure) {
-      listener_.on_stage(std::string("keeping the first times, as the toolchain failed: ") + failure.what());
+void Final::run(const std::function<bool()>& has_time) {
+  // Each time round, a finalist has failed and made room for another.
+  for (std::vector<std::string> keys; !(keys = choose_finalists(board_)).empty();) {
+    const std::string& last = board_.find(keys[0])->final;
+    if (!last.empty() && std::ranges::all_of(keys, [&](const auto& key) { return board_.find(key)->final == last; })) {
+      conclude(std::string(last), {});
       return;
     }
-    for (int round = 0; round < kRoundsInAFinal && !time_is_up(); ++round) {
-      for (Contender* contender : field) {
-        if (!time_again(*contender)) continue;
-        record(contender->candidate.trial);
-        board_.revise(contender->candidate.trial.outcome);
-      }
-    }
+    const Field field = field_of(keys);
+    if (field.empty()) return;
+    listener_.on_stage(field.size() == 1 ? "timing the fastest again"
+                                         : fmt::format("timing the fastest {} again", field.size()));
+    if (race(field, has_time)) return;
   }
 }
 
-/// The fastest few distinct programs; none if the leader has already been through a final, or has no rival.
-std::vector<Standing> Final::finalists() const {
-  std::vector<Standing> chosen;
-  for (const Standing& standing : board_.ranking()) {
-    if (!chosen.empty() && standing.time_us > chosen[0].time_us * kFinalistSlowdown) break;
-    if (std::ranges::count(chosen, standing.key, &Standing::key) == 0) chosen.push_back(standing);
-    if (chosen.size() == kFinalists) break;
+/// With its outcome as the board has it, and maybe no build.
+Contender& Final::contender_of(const std::string& key) {
+  if (!contenders_.contains(key)) {
+    contenders_.emplace(key, Contender{generate_candidate(plan_, device_, board_.config_of(key), Dumps::Skipped)});
   }
-  const bool needed =
-      chosen.size() > 1 && board_.find(chosen[0].key)->rounds_us.size() == 1 && chosen[0].time_us < kSlowestFinalUs;
-  return needed ? chosen : std::vector<Standing>();
+  Contender& contender = contenders_.at(key);
+  contender.candidate.trial.outcome = *board_.find(key);
+  return contender;
 }
 
-std::vector<Final::Contender*> Final::field_of(const std::vector<Standing>& finalists) {
-  std::vector<Contender*> field;
-  for (const Standing& standing : finalists) {
-    if (!contenders_.contains(standing.key)) {
-      Candidate candidate = generate_candidate(plan_, device_, standing.config, Dumps::Skipped);
-      if (!candidate.compiled) continue;
-      candidate.trial.outcome = *board_.find(standing.key);
-      contenders_.emplace(standing.key, Contender{candidate, judge_.start_build(candidate)});
-    }
-    field.push_back(&contenders_.at(standing.key));
+/// Empty if they cannot all be built.
+Final::Field Final::field_of(const std::vector<std::string>& keys) {
+  Field field;
+  for (const std::string& key : keys) {
+    Contender& contender = *field.emplace_back(&contender_of(key));
+    if (!contender.candidate.compiled) return {};
+    if (!contender.build.valid()) contender.build = judge_.start_build(contender.candidate);
+  }
+  try {
+    for (const Contender* contender : field) contender->build.get();
+  } catch (const runner::BuildFailure& failure) {
+    listener_.on_warning(std::string("the finalists cannot run again, as the toolchain failed: ") + failure.what());
+    return {};
   }
   return field;
 }
 
-/// Says whether the outcome has changed.
-bool Final::time_again(Contender& contender) {
-  results::Outcome& outcome = contender.candidate.trial.outcome;
-  if (outcome.status != Status::Ok) return false;
-  results::Outcome again = judge_.measure(contender.candidate, contender.build, std::nullopt);
-  if (again.answer.key.empty()) return false;  // It did not run, as no answer could be made.
-  again.key = outcome.key;
-  if (outcome.cost) again.cost = outcome.cost;
-  if (again.status == Status::Ok) {
-    again.rounds_us.insert(again.rounds_us.begin(), outcome.rounds_us.begin(), outcome.rounds_us.end());
+/// False if a finalist failed.
+bool Final::race(const Field& field, const std::function<bool()>& has_time) {
+  const auto deadline = std::chrono::steady_clock::now() + kLongestFinal;
+  const auto goes_on = [&](const std::vector<Outcome>& outcomes, size_t rounds) {
+    if (rounds < kLeastRounds) return true;
+    return rounds < kMostRounds && has_time() && std::chrono::steady_clock::now() < deadline && !is_decided(outcomes);
+  };
+  std::vector<Outcome> outcomes;
+  for (size_t rounds = 0; goes_on(outcomes, rounds); ++rounds) {
+    std::vector<const Contender*> order(field.begin(), field.end());
+    const auto shift = static_cast<ptrdiff_t>(rounds % field.size());
+    std::ranges::rotate(order, order.begin() + shift);
+    std::vector<Outcome> round = judge_.round(order);
+    if (round.empty()) return true;
+    std::ranges::rotate(round, round.end() - shift);
+
+    // The others may have suffered from a failure, so theirs count only in a round without it.
+    for (size_t index = 0; index < field.size(); ++index) {
+      if (round[index].status == Status::Ok) continue;
+      disqualify(*field[index], std::move(round[index]));
+      return false;
+    }
+    if (outcomes.empty() || outcomes[0].station != round[0].station) {
+      outcomes.clear();
+      for (const Contender* contender : field) {
+        outcomes.push_back(entered(contender->candidate.trial.outcome, round[0].station));
+      }
+      rounds = 0;
+    }
+    for (size_t index = 0; index < field.size(); ++index) {
+      round[index].conditions.resize(1);
+      surroundings_.add(round[index].station, round[index].conditions[0]);
+      outcomes[index].rounds_us.push_back(round[index].rounds_us.at(0));
+      outcomes[index].conditions.push_back(round[index].conditions[0]);
+    }
   }
-  outcome = std::move(again);
+
+  std::vector<std::string> parts;
+  for (const Outcome& outcome : outcomes) {
+    parts.push_back(fmt::format("{} {}", outcome.key, fmt::join(round_medians(outcome), " ")));
+  }
+  const std::string final = hash_of(parts);
+  std::vector<std::string> keys;
+  for (Outcome& outcome : outcomes) {
+    outcome.final = final;
+    board_.revise(outcome);
+    keys.push_back(outcome.key);
+  }
+  conclude(final, keys);
   return true;
+}
+
+void Final::disqualify(Contender& contender, Outcome failure) {
+  results::Trial& trial = contender.candidate.trial;
+  failure.key = trial.outcome.key;
+  failure.cost = trial.outcome.cost;
+  trial.outcome = std::move(failure);
+  commit_({trial}, {});
+  board_.revise(trial.outcome);
+}
+
+/// `changed` are the keys whose outcomes on the board are newer than the store's.
+void Final::conclude(const std::string& final, std::vector<std::string> changed) {
+  const std::vector<std::string> beaten = board_.crown(final);
+  if (changed.empty() && beaten.empty()) return;
+  if (changed.empty()) changed = {board_.finalists().at(0)};
+  std::vector<results::Trial> trials;
+  trials.reserve(changed.size());
+  for (const std::string& key : changed) trials.push_back(contender_of(key).candidate.trial);
+  commit_(trials, beaten);
+}
+
+void Final::count() {
+  std::vector<std::string> keys = board_.finalists();
+  std::erase_if(keys, [&](const std::string& key) { return !board_.find(key)->counters.empty(); });
+  if (keys.empty()) return;
+  listener_.on_stage("reading the finalists' counters");
+  for (Contender* contender : field_of(keys)) {
+    const std::optional<Outcome> counted = judge_.count(*contender);
+    if (!counted) return;
+    if (counted->status != Status::Ok) {
+      disqualify(*contender, *counted);
+      run([] { return false; });
+      count();
+      return;
+    }
+    if (counted->counters.empty()) {
+      listener_.on_warning("no counters: " + counted->message);
+      return;
+    }
+    results::Trial& trial = contender->candidate.trial;
+    trial.outcome.counters = counted->counters;
+    commit_({trial}, {});
+    board_.revise(trial.outcome);
+  }
 }
 
 }  // namespace tw::tuner

@@ -10,33 +10,42 @@
 
 namespace tw::tuner {
 
-/// The least of many noisy times is partly luck, so the fastest few programs on a CPU are timed again, in turns.
-/// The new rounds join the stored outcome, so that this run, the next and `best` rank by the same figures.
+/// The least of many noisy times is partly luck, so the fastest few programs are timed again, side by side on one
+/// station. Those rounds become their stored times, so that this run, the next and `best` rank by the same figures.
 class Final {
  public:
-  Final(const Plan& plan, const runner::Device& device, Judge& judge, Scoreboard& board, Listener& listener);
+  /// Commits the trials that have changed, and marks the outcomes of the other keys as beaten.
+  using Commit = std::function<void(const std::vector<results::Trial>&, const std::vector<std::string>& beaten)>;
+
+  Final(const Plan& plan, const runner::Device& device, Judge& judge, TuningResult& result, Listener& listener,
+        Commit commit);
 
   /// Keeps the builds of the fastest trials that it is offered, to spare building them again.
-  void offer(const Candidate& candidate, const Build& build);
+  void offer(const Contender& contender);
 
-  /// Revises the board, and gives `record` each trial that changes.
-  void run(const std::function<bool()>& time_is_up, const std::function<void(const results::Trial&)>& record);
+  /// Holds a final unless the finalists have had theirs. Beyond the least number of rounds it goes on while they are
+  /// too close to call and `has_time` allows.
+  void run(const std::function<bool()>& has_time);
+
+  /// Reads the counters of the finalists that have none.
+  void count();
 
  private:
-  struct Contender {
-    Candidate candidate;
-    Build build;
-  };
+  using Field = std::vector<Contender*>;
 
-  std::vector<Standing> finalists() const;
-  std::vector<Contender*> field_of(const std::vector<Standing>& finalists);
-  bool time_again(Contender& contender);
+  Contender& contender_of(const std::string& key);
+  Field field_of(const std::vector<std::string>& keys);
+  bool race(const Field& field, const std::function<bool()>& has_time);
+  void disqualify(Contender& contender, results::Outcome failure);
+  void conclude(const std::string& final, std::vector<std::string> changed);
 
   const Plan& plan_;
   const runner::Device& device_;
   Judge& judge_;
   Scoreboard& board_;
+  Surroundings& surroundings_;
   Listener& listener_;
+  Commit commit_;
   std::map<std::string, Contender> contenders_;  ///< By their outcomes' keys.
 };
 

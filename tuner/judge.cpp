@@ -1,65 +1,111 @@
 #include "tuner/judge.h"
 
-#include <chrono>
+#include <utility>
 
 #include "compiler/ir/inliner.h"
 #include "tuner/resources.h"
 #include "tuner/scratch.h"
 
 namespace tw::tuner {
-namespace {
 
-using Clock = std::chrono::steady_clock;
 using results::Outcome;
 using results::Status;
 
-double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
-
-}  // namespace
-
-Judge::Judge(Plan& plan, const runner::Device& device, const TuningOptions& options, Listener& listener, TaskPool& pool)
+Judge::Judge(Plan& plan, const Share& share, const TuningOptions& options, Listener& listener)
     : plan_(plan),
-      device_(device),
+      share_(share),
+      device_(share.device()),
       options_(options),
       listener_(listener),
-      pool_(pool),
-      shares_cores_(options.timed && !device.info().target.is_cuda()) {}
+      shares_cores_(options.timed && !device_.info().target.is_cuda()),
+      team_(share.fleet, share.kind, share.stations),
+      builds_(share.compilers()),
+      runs_(share.stations) {}
 
 Build Judge::start_build(const Candidate& candidate) {
-  return pool_.submit([&device = device_, compiled = candidate.compiled] {
-    const Clock::time_point start = Clock::now();
-    return Built{.program = device.build(*compiled), .seconds = seconds_since(start)};
+  return builds_.submit([this, compiled = candidate.compiled] { return share_.fleet.build(share_.kind, *compiled); });
+}
+
+/// A GPU has its next candidate waiting. A CPU has none, so that it is not timed while its last trial is being stored.
+bool Judge::has_room() const { return under_way_ < share_.stations * (device_.info().target.is_cuda() ? 2 : 1); }
+
+void Judge::submit(uint64_t ticket, const Contender& contender, bool timed) {
+  const std::optional<std::string> report = require_referee(contender.candidate);
+  ++under_way_;
+  if (report) {
+    const std::lock_guard lock(mutex_);
+    verdicts_.push_back({ticket, {.status = Status::Crashed, .reason = kDeviceAssert, .message = *report}});
+    return;
+  }
+  if (shares_cores_) builds_.wait_until_idle();
+  runs_.submit([this, ticket, timed, build = contender.build, scratch = scratch_of(contender.candidate)] {
+    try {
+      Outcome outcome = judge(build, scratch, timed);
+      const std::lock_guard lock(mutex_);
+      verdicts_.push_back({ticket, std::move(outcome)});
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      if (!failure_) failure_ = std::current_exception();
+    }
+    delivered_.notify_one();
   });
 }
 
-Outcome Judge::check(const Candidate& candidate, const Build& build) {
-  return judge(candidate, build, false, std::nullopt);
+std::vector<Judge::Verdict> Judge::collect(bool wait) {
+  std::unique_lock lock(mutex_);
+  if (wait && !is_idle()) delivered_.wait(lock, [&] { return failure_ || !verdicts_.empty(); });
+  // What finished before a failure is not lost with it.
+  if (failure_ && verdicts_.empty()) std::rethrow_exception(failure_);
+  under_way_ -= static_cast<int>(verdicts_.size());
+  return std::exchange(verdicts_, {});
 }
 
-Outcome Judge::measure(const Candidate& candidate, const Build& build, std::optional<double> best_us) {
-  return judge(candidate, build, true, best_us);
-}
-
-Outcome Judge::judge(const Candidate& candidate, const Build& build, bool timed, std::optional<double> best_us) {
-  if (const auto report = require_referee(candidate)) {
-    return {.status = Status::Crashed, .reason = kDeviceAssert, .message = *report};
-  }
-  if (shares_cores_) pool_.wait_until_idle();
+Outcome Judge::judge(const Build& build, std::set<std::string> scratch, bool timed) {
   try {
-    const Built& built = build.get();
-    const std::set<std::string> scratch = scratch_of(candidate);
-    const Clock::time_point start = Clock::now();
-    Outcome outcome =
-        timed ? referee_->measure(built.program, best_us, scratch) : referee_->check(built.program, scratch);
-    outcome.cost = {.build_seconds = built.seconds, .run_seconds = seconds_since(start)};
-    outcome.resources = resources_of(built.program, device_.info().target);
-    return outcome;
+    runner::Order order{.kind = timed ? runner::Order::Kind::Measure : runner::Order::Kind::Check,
+                        .entrants = {{build.get(), std::move(scratch)}}};
+    if (const double best_us = best_us_; best_us > 0) order.best_us = best_us;
+    return run(order).at(0);
   } catch (const runner::BuildFailure& failure) {
     return {.status = Status::CompileError,
             .reason = "toolchain",
             .message = failure.what(),
             .toolchain = device_.toolchain_identity()};
   }
+}
+
+std::vector<Outcome> Judge::run(const runner::Order& order) {
+  const Team::Report report = team_.run(referee_->problem(), order);
+  std::vector<Outcome> outcomes;
+  for (size_t index = 0; index < order.entrants.size(); ++index) {
+    const runner::Program& program = order.entrants[index].program;
+    Outcome& outcome = outcomes.emplace_back(referee_->to_record(report.outcomes.at(index), program));
+    outcome.station = report.station;
+    outcome.cost = {.build_seconds = program.binary.seconds, .run_seconds = report.seconds};
+    outcome.resources = resources_of(program, device_.info().target);
+  }
+  return outcomes;
+}
+
+std::vector<Outcome> Judge::run_alone(runner::Order::Kind kind, const std::vector<const Contender*>& field) {
+  team_.shrink(1);
+  if (require_referee(field.at(0)->candidate)) return {};
+  if (shares_cores_) builds_.wait_until_idle();
+  runner::Order order{.kind = kind};
+  for (const auto* contender : field) {
+    const Candidate& candidate = contender->candidate;
+    order.entrants.push_back({contender->build.get(), scratch_of(candidate), time_us(candidate.trial.outcome).value()});
+  }
+  return run(order);
+}
+
+std::vector<Outcome> Judge::round(const std::vector<const Contender*>& field) {
+  return run_alone(runner::Order::Kind::Round, field);
+}
+
+std::optional<Outcome> Judge::count(const Contender& contender) {
+  const std::vector<Outcome> outcomes = run_alone(runner::Order::Kind::Count, {&contender});
+  return outcomes.empty() ? std::nullopt : std::optional(outcomes[0]);
 }
 
 /// Not `candidate.scratch`, as the answer may have come from another reference than the one that admitted it.

@@ -23,21 +23,22 @@ results::Status stored_status(runner::Status status) {
 Referee::Referee(const Plan& plan, const Reference& reference, const runner::Device& device,
                  const runner::DeviceOptions& options)
     : device_(device),
-      problem_(runner::prepare_problem(plan.kernel, plan.arguments(reference.config), device.info().target, plan.data,
-                                       options)),
-      bench_(device, problem_),
+      problem_(std::make_shared<runner::Problem>(runner::prepare_problem(plan.kernel, plan.arguments(reference.config),
+                                                                         device.info().target, plan.data, options))),
       answer_{.key = reference.answer,
-              .basis = std::string(check::to_string(problem_.answer.basis)),
-              .warnings = fmt::format("{}", fmt::join(problem_.answer.warnings, "\n")),
-              .flops = problem_.flops.value_or(0)} {}
+              .basis = std::string(check::to_string(problem_->answer.basis)),
+              .warnings = fmt::format("{}", fmt::join(problem_->answer.warnings, "\n")),
+              .flops = problem_->flops.value_or(0)} {}
+
+runner::Bench& Referee::bench() { return bench_ ? *bench_ : bench_.emplace(device_, *problem_); }
 
 results::Outcome Referee::check(const runner::Program& program, const std::set<std::string>& scratch) {
-  return to_record(bench_.check(program, scratch), program);
+  return to_record(bench().check(program, scratch), program);
 }
 
 results::Outcome Referee::measure(const runner::Program& program, std::optional<double> best_us,
                                   const std::set<std::string>& scratch) {
-  return to_record(bench_.measure(program, best_us, scratch), program);
+  return to_record(bench().measure(program, best_us, scratch), program);
 }
 
 results::Outcome Referee::to_record(const runner::Outcome& outcome, const runner::Program& program) const {
@@ -48,6 +49,8 @@ results::Outcome Referee::to_record(const runner::Outcome& outcome, const runner
                           .toolchain = device_.toolchain_identity(),
                           .timing = device_.info().timing_method};
   if (!outcome.samples_us.empty()) record.rounds_us = {outcome.samples_us};
+  if (!outcome.conditions.empty()) record.conditions = {outcome.conditions};
+  record.counters = outcome.counters;
   if (outcome.status == runner::Status::Wrong) record.reason = "stray write";
   if (outcome.failed_assert) record.reason = kDeviceAssert;
   if (outcome.ok() && outcome.skipped_blocks > 0) {
@@ -57,7 +60,7 @@ results::Outcome Referee::to_record(const runner::Outcome& outcome, const runner
   if (!outcome.mismatch) return record;
 
   record.reason = mismatch_reason(outcome.mismatch->tensor);
-  for (const check::AnswerTensor& output : problem_.answer.outputs) {
+  for (const check::AnswerTensor& output : problem_->answer.outputs) {
     if (output.values.spec().name != outcome.mismatch->tensor) continue;
     record.mismatch = encode_mismatch(*outcome.mismatch, output.tolerance_for(program.uses_tf32));
   }

@@ -26,12 +26,16 @@ class Referee {
   results::Outcome measure(const runner::Program& program, std::optional<double> best_us,
                            const std::set<std::string>& scratch = {});
 
- private:
+  /// For running programs elsewhere, on any device of this kind. Both may be called from many threads.
+  const std::shared_ptr<const runner::Problem>& problem() const { return problem_; }
   results::Outcome to_record(const runner::Outcome& outcome, const runner::Program& program) const;
 
+ private:
+  runner::Bench& bench();
+
   const runner::Device& device_;
-  runner::Problem problem_;
-  runner::Bench bench_;
+  std::shared_ptr<const runner::Problem> problem_;
+  std::optional<runner::Bench> bench_;
   results::Answer answer_;
 };
 

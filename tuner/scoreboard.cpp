@@ -1,9 +1,11 @@
 #include "tuner/scoreboard.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "tuner/agreement.h"
 #include "tuner/json.h"
+#include "tuner/significance.h"
 
 namespace tw::tuner {
 
@@ -17,6 +19,11 @@ void tally(Failures& group, const Arguments& config, const results::Outcome& out
 }
 
 }  // namespace
+
+std::optional<double> control_us(const results::Readings& conditions) {
+  const auto control = conditions.find("control_us");
+  return control != conditions.end() && control->second > 0 ? std::optional(control->second) : std::nullopt;
+}
 
 void Scoreboard::add(const Arguments& config, const results::Trial& trial, bool reused) {
   const results::Outcome& outcome = trial.outcome;
@@ -41,6 +48,34 @@ void Scoreboard::revise(const results::Outcome& outcome) {
   built.outcome = outcome;
 }
 
+std::vector<std::string> Scoreboard::crown(const std::string& final) {
+  final_ = final;
+  const std::string winner = ranking().at(0).key;
+  std::vector<std::string> beaten;
+  for (auto& [key, built] : built_) {
+    if (key != winner && !built.outcome.rounds_us.empty() && !std::exchange(built.outcome.beaten, true)) {
+      beaten.push_back(key);
+    }
+  }
+  return beaten;
+}
+
+std::vector<const results::Outcome*> Scoreboard::timed() const {
+  std::vector<const results::Outcome*> outcomes;
+  for (const auto& [key, built] : built_) {
+    if (!built.outcome.rounds_us.empty()) outcomes.push_back(&built.outcome);
+  }
+  return outcomes;
+}
+
+std::vector<std::string> Scoreboard::finalists() const {
+  std::vector<std::string> keys;
+  for (const Standing& standing : ranking()) {
+    if (standing.rounds > 0 && std::ranges::count(keys, standing.key) == 0) keys.push_back(standing.key);
+  }
+  return keys;
+}
+
 const results::Outcome* Scoreboard::find(const std::string& key) const {
   const auto built = built_.find(key);
   return built == built_.end() ? nullptr : &built->second.outcome;
@@ -59,14 +94,32 @@ std::vector<Standing> Scoreboard::ranking() const {
   for (const auto& [key, built] : built_) {
     const auto time = time_us(built.outcome);
     if (!time) continue;
+    const results::Outcome& outcome = built.outcome;
+    const int64_t rounds = !final_.empty() && outcome.final == final_ ? std::ssize(round_medians(outcome)) : 0;
     for (const Arguments& config : built.configs) {
-      ranking.push_back({config, key, *time, *spread(built.outcome), built.outcome.resources});
+      ranking.push_back({.config = config,
+                         .key = key,
+                         .time_us = *time,
+                         .spread = *spread(outcome),
+                         .resources = outcome.resources,
+                         .rounds = rounds,
+                         .counters = outcome.counters});
     }
   }
-  std::ranges::sort(ranking, [](const Standing& a, const Standing& b) {
-    if (a.time_us != b.time_us) return a.time_us < b.time_us;
+  const auto place = [&](const Standing& standing) {
+    return std::pair(final_.empty() ? find(standing.key)->beaten : standing.rounds == 0, standing.time_us);
+  };
+  std::ranges::sort(ranking, [&](const Standing& a, const Standing& b) {
+    if (place(a) != place(b)) return place(a) < place(b);
     return to_json(to_literal(a.config)) < to_json(to_literal(b.config));
   });
+  for (size_t rank = 1; rank < ranking.size() && ranking[rank].rounds > 1; ++rank) {
+    const std::vector<double> winner = round_medians(*find(ranking[0].key));
+    const std::vector<double> own = round_medians(*find(ranking[rank].key));
+    if (own.size() != winner.size()) continue;
+    const Difference difference = compare_rounds(winner, own);
+    ranking[rank].tie = !difference.is_claimed() || difference.log_ratio < 0;
+  }
   return ranking;
 }
 

@@ -17,7 +17,13 @@ struct Standing {
   double time_us = 0;
   double spread = 0;
   std::optional<results::Resources> resources;
+  int64_t rounds = 0;  ///< In the board's final; 0 if it was not in it.
+  bool tie = false;    ///< It was, and no difference from the winner is claimed. The winner itself is no tie.
+  results::Readings counters;
 };
+
+/// The control kernel's time among a round's conditions.
+std::optional<double> control_us(const results::Readings& conditions);
 
 /// The configs that failed for one cause.
 struct Failures {
@@ -35,8 +41,18 @@ class Scoreboard {
   /// Replaces the outcome of that key, for every config that shares it.
   void revise(const results::Outcome& outcome);
 
+  /// Ranks the members of that final before all others, and marks all but its fastest as beaten.
+  /// Returns the keys that were not marked so before.
+  std::vector<std::string> crown(const std::string& final);
+
   /// Null unless a trial with code has that key.
   const results::Outcome* find(const std::string& key) const;
+  /// The first config that gave that key.
+  const Arguments& config_of(const std::string& key) const { return built_.at(key).configs.front(); }
+  /// One for each program that has a time.
+  std::vector<const results::Outcome*> timed() const;
+  /// The keys of the members of the final, the winner's first.
+  std::vector<std::string> finalists() const;
 
   int64_t count(results::Status status) const;
   int64_t total() const;
@@ -50,7 +66,7 @@ class Scoreboard {
   /// What the trials were compared with; empty if none ran.
   const results::Answer& answer() const { return answer_; }
 
-  /// Fastest first, with ties in the store's order.
+  /// The finalists and then the others, each fastest first, with equal times in the store's order.
   std::vector<Standing> ranking() const;
   /// Those of each config that was built for a GPU, in the order of the configs' text.
   std::vector<std::pair<Arguments, results::Resources>> resources() const;
@@ -76,6 +92,7 @@ class Scoreboard {
   int64_t twins_ = 0;
   std::optional<double> best_us_;
   results::Answer answer_;
+  std::string final_;
 };
 
 }  // namespace tw::tuner

@@ -28,6 +28,7 @@ constexpr double kShareForTheFinal = 0.1;
 
 // A guided search hears results at least this many times within its budget, however many compilers there are.
 constexpr int64_t kLeastBatches = 8;
+constexpr int64_t kLeastTrialsOfAStation = 6;
 constexpr int64_t kUsualBudget = 64;
 
 // Priors know better configs than the kernel's defaults, so a smaller budget spends no trial on those.
@@ -47,13 +48,19 @@ std::string choose_strategy(const Plan& plan, bool timed) {
   return is_guided(chosen) && !timed ? "random" : chosen;
 }
 
-Search::Search(const Plan& plan, const Target& target, const TuningOptions& options, std::string setting,
-               bool shares_cores)
+int64_t useful_stations(const Plan& plan, bool timed) {
+  const std::optional<int64_t>& budget = plan.settings.budget.candidates;
+  const auto configs = static_cast<int64_t>(plan.space.size());
+  if (!is_guided(choose_strategy(plan, timed))) return std::min(configs, budget.value_or(configs));
+  return std::clamp<int64_t>(budget.value_or(kUsualBudget) / kLeastTrialsOfAStation, 1, configs);
+}
+
+Search::Search(const Plan& plan, const Target& target, const TuningOptions& options, std::string setting, Crew crew)
     : plan_(plan),
       target_(target),
       options_(options),
       setting_(std::move(setting)),
-      shares_cores_(shares_cores),
+      crew_(crew),
       strategy_(choose_strategy(plan, options.timed)),
       budget_(plan.settings.budget.candidates.value_or(std::numeric_limits<int64_t>::max())) {}
 
@@ -78,11 +85,12 @@ std::optional<std::vector<double>> Search::features(const Arguments& config) {
 }
 
 size_t Search::window() const {
-  const int64_t compilers = options_.jobs;
-  if (!guided() || !recalled_.empty()) return 2 * compilers;
+  const int64_t compilers = crew_.compilers;
+  const int64_t stations = crew_.stations;
+  if (!guided() || !recalled_.empty()) return stations == 1 ? 2 * compilers : 2 * stations + compilers;
   const int64_t horizon = plan_.settings.budget.candidates.value_or(std::max(kUsualBudget, 2 * charged_));
-  const int64_t batch = std::clamp<int64_t>(horizon / kLeastBatches, 1, compilers);
-  return shares_cores_ ? batch : 2 * batch;
+  const int64_t batch = std::max(std::clamp<int64_t>(horizon / kLeastBatches, 1, compilers), stations);
+  return crew_.shares_cores ? batch : 2 * batch;
 }
 
 bool Search::past(double share_of_seconds) const {
@@ -91,7 +99,7 @@ bool Search::past(double share_of_seconds) const {
   return seconds && elapsed.count() >= *seconds * share_of_seconds;
 }
 
-bool Search::search_time_is_up() const { return past(shares_cores_ ? 1 - kShareForTheFinal : 1); }
+bool Search::search_time_is_up() const { return past(options_.timed ? 1 - kShareForTheFinal : 1); }
 
 std::vector<uint64_t> Search::propose(size_t most) {
   std::vector<uint64_t> batch;

@@ -21,14 +21,24 @@ std::string choose_strategy(const Plan& plan, bool timed);
 /// Whether a strategy learns from its trials.
 inline bool is_guided(const std::string& strategy) { return strategy == "model"; }
 
+/// How many stations a search can keep busy without hearing its results too late to learn from them.
+int64_t useful_stations(const Plan& plan, bool timed);
+
 /// Decides which configs a run tries, how many at once, and when it ends. The plan must outlive it.
 class Search {
  public:
   /// What a config turned out to be, once its code was generated.
   enum class Kind { Pruned, Twin, Distinct };
 
-  /// `setting` is a hash of what else decides the outcomes. `shares_cores` keeps some seconds back for the final.
-  Search(const Plan& plan, const Target& target, const TuningOptions& options, std::string setting, bool shares_cores);
+  /// What carries out the trials.
+  struct Crew {
+    int compilers = 1;
+    int stations = 1;
+    bool shares_cores = false;  ///< Whether they take turns.
+  };
+
+  /// `setting` is a hash of what else decides the outcomes.
+  Search(const Plan& plan, const Target& target, const TuningOptions& options, std::string setting, Crew crew);
 
   const std::string& strategy() const { return strategy_; }
   bool guided() const { return is_guided(strategy_); }
@@ -45,6 +55,7 @@ class Search {
   void charge(Kind kind);
   void observe(uint64_t index, const results::Outcome& outcome);
 
+  /// Some of the seconds are kept back for the final.
   bool search_time_is_up() const;
   bool time_is_up() const { return past(1); }
 
@@ -64,7 +75,7 @@ class Search {
   const Target& target_;
   const TuningOptions& options_;
   const std::string setting_;
-  const bool shares_cores_;
+  const Crew crew_;
   const std::string strategy_;
   const int64_t budget_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

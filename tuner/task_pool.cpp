@@ -1,11 +1,10 @@
 #include "tuner/task_pool.h"
 
+#include <algorithm>
+
 namespace tw::tuner {
 
-TaskPool::TaskPool(int threads) {
-  threads_.reserve(threads);
-  for (int n = 0; n < threads; ++n) threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
-}
+TaskPool::TaskPool(int threads) : most_threads_(threads) {}
 
 TaskPool::~TaskPool() {
   for (std::jthread& thread : threads_) thread.request_stop();
@@ -13,26 +12,27 @@ TaskPool::~TaskPool() {
 
 void TaskPool::wait_until_idle() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return unfinished_ == 0; });
+  idle_.wait(lock, [&] { return unfinished_ == 0; });
 }
 
 void TaskPool::push(std::function<void()> task) {
   const std::lock_guard lock(mutex_);
   waiting_.push_back(std::move(task));
-  ++unfinished_;
-  changed_.notify_all();
+  if (std::ssize(threads_) < std::min(++unfinished_, most_threads_)) {
+    threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
+  }
+  pushed_.notify_one();
 }
 
 void TaskPool::serve(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
+  while (pushed_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
     const std::function<void()> task = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();
     task();
     lock.lock();
-    --unfinished_;
-    changed_.notify_all();
+    if (--unfinished_ == 0) idle_.notify_all();
   }
 }
 

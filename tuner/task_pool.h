@@ -11,7 +11,7 @@
 
 namespace tw::tuner {
 
-/// Runs tasks on a fixed number of threads, in the order given. Its end drops the tasks that have not started, and
+/// Runs tasks on at most so many threads, in the order given. Its end drops the tasks that have not started, and
 /// waits for the others.
 class TaskPool {
  public:
@@ -26,6 +26,8 @@ class TaskPool {
     return result;
   }
 
+  int threads() const { return most_threads_; }
+
   /// Returns once no task is waiting or running.
   void wait_until_idle();
 
@@ -33,8 +35,10 @@ class TaskPool {
   void push(std::function<void()> task);
   void serve(const std::stop_token& stop);
 
+  int most_threads_;
   std::mutex mutex_;
-  std::condition_variable_any changed_;
+  std::condition_variable_any pushed_;
+  std::condition_variable idle_;
   std::deque<std::function<void()>> waiting_;
   int unfinished_ = 0;
   std::vector<std::jthread> threads_;  // Last, so that they stop while the rest is alive.

@@ -1,7 +1,8 @@
 #include "tuner/tuning.h"
 
 #include <algorithm>
-#include <deque>
+#include <list>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -16,55 +17,68 @@ namespace {
 using results::Outcome;
 using results::Status;
 
-/// A candidate that is waiting for its turn on the device.
-struct Queued {
+/// A candidate between its proposal and its trial.
+struct Queued : Contender {
+  enum class State : uint8_t {
+    Twin,     ///< It waits for an earlier candidate that has the same code.
+    Waiting,  ///< For a station.
+    Running,
+    Known,  ///< Its trial has its outcome.
+  };
+
   uint64_t index = 0;
-  Candidate candidate;
-  bool twin = false;              ///< Whether an earlier candidate has the same code.
-  std::optional<Outcome> stored;  ///< Its outcome if it has no build, or else its times under another answer.
-  Build build;
+  State state = State::Known;
+  std::optional<Outcome> stored;  ///< Its times under another answer.
+  bool reused = false;
 };
+using State = Queued::State;
 
 class Run {
  public:
-  Run(Plan plan, const runner::Device& device, const TuningOptions& options, Listener& listener)
+  Run(Plan plan, const Share& share, const TuningOptions& options, Listener& listener)
       : plan_(std::move(plan)),
-        device_(device),
+        share_(share),
+        device_(share.device()),
         options_(options),
         listener_(listener),
-        problem_(stored_problem(plan_.kernel, plan_.arguments({}), plan_.settings.globals, device.info())),
-        setting_(setting_hash(device, plan_.data_hash)),
-        judge_(plan_, device, options, listener, pool_),
-        search_(plan_, device.info().target, options, setting_, judge_.shares_cores()),
-        final_(plan_, device, judge_, board_, listener),
-        pool_(options.jobs) {}
+        problem_(stored_problem(plan_.kernel, plan_.arguments({}), plan_.settings.globals, device_.info())),
+        setting_(setting_hash(device_, plan_.data_hash)),
+        judge_(plan_, share, options, listener),
+        search_(plan_, device_.info().target, options, setting_,
+                {share.compilers(), share.stations, judge_.shares_cores()}),
+        final_(plan_, device_, judge_, result_, listener,
+               [this](const auto& trials, const auto& beaten) { commit_final(trials, beaten); }) {}
 
   TuningResult finish() && {
-    TuningResult result{.strategy = search_.strategy()};
+    result_.strategy = search_.strategy();
+    result_.scratch = plan_.data.scratch;
     try {
-      result.priors = start_search();
+      result_.priors = start_search();
       search();
-      if (judge_.shares_cores() && !measured_.empty()) {
-        final_.run([&] { return search_.time_is_up(); }, [&](const results::Trial& trial) { record(trial); });
+      if (options_.timed && !dissenters()) {
+        final_.run([&] { return !search_.time_is_up(); });
+        if (options_.counters) final_.count();
       }
     } catch (const runner::Interrupted&) {
       search_.end(Ending::Interrupted);
     }
-    result.ending = search_.ending().value_or(Ending::Complete);
-    result.scratch = std::move(uncompared_);
+    result_.ending = search_.ending().value_or(Ending::Complete);
+    result_.dissenters = dissenters();
     if (plan_.reference) {
-      result.reference_config = plan_.reference->config;
-      if (plan_.data.expected.empty()) result.dissenters = board_.dissenters();
+      result_.reference_config = plan_.reference->config;
       if (options_.store && !board_.answer().key.empty()) {
-        options_.store->set_disputed(problem_, plan_.reference->answer, result.dissenters.has_value());
+        options_.store->set_disputed(problem_, plan_.reference->answer, result_.dissenters.has_value());
       }
     }
-    if (!result.dissenters) result.ranking = board_.ranking();
-    result.board = std::move(board_);
-    return result;
+    if (!result_.dissenters) result_.ranking = board_.ranking();
+    return std::move(result_);
   }
 
  private:
+  std::optional<int64_t> dissenters() const {
+    return plan_.reference && plan_.data.expected.empty() ? board_.dissenters() : std::nullopt;
+  }
+
   PriorCount start_search() {
     WarmStart warm;
     if (search_.guided() && options_.store && !plan_.settings.cold.value_or(false)) {
@@ -82,36 +96,60 @@ class Run {
     return count;
   }
 
-  /// A CPU is timed between batches of compiles; anything else runs while the queue is being topped up.
+  /// With one station, results are heard in the order of the proposals, so that a second run takes the first's path.
+  bool in_order() const { return share_.stations == 1; }
+
   void search() {
     while (true) {
-      if (judge_.shares_cores() ? queue_.empty() : places_taken() <= search_.window() / 2) fill_queue();
-      if (queue_.empty()) return;
+      const bool wants_more = fill_queue();
       if (!board_.answer().key.empty() && search_.search_time_is_up()) {
-        search_.end(Ending::Seconds);
-        return;
+        const auto has_not_begun = [](const Queued& queued) { return queued.state <= State::Waiting; };
+        if (std::erase_if(queue_, has_not_begun) > 0) search_.end(Ending::Seconds);
       }
-      run(std::move(queue_.front()));
-      queue_.pop_front();
+      if (queue_.empty() && !wants_more) return;
+      if (settle_known()) continue;
+      submit_waiting();
+      for (Judge::Verdict& verdict : judge_.collect(!wants_more)) accept(std::move(verdict));
     }
   }
 
   /// A twin keeps no compiler busy, so it takes half a place.
-  size_t places_taken() const { return queue_.size() - (std::ranges::count(queue_, true, &Queued::twin) + 1) / 2; }
+  size_t places_taken() const {
+    return queue_.size() - (std::ranges::count(queue_, State::Twin, &Queued::state) + 1) / 2;
+  }
 
-  void fill_queue() {
+  /// A CPU is timed between batches of compiles; anything else runs while the queue is being topped up. Many stations
+  /// are fed in small steps, so that none waits for a long one; it then says whether another step is due.
+  bool fill_queue() {
+    const bool in_steps = !in_order() && !judge_.shares_cores();
+    if (!in_steps && (judge_.shares_cores() ? !queue_.empty() : places_taken() > search_.window() / 2)) return false;
+    const size_t step = in_steps ? size_t{4} * share_.fleet.generators().threads() : SIZE_MAX;
     for (size_t window = search_.window(); places_taken() < window; window = search_.window()) {
-      const std::vector<uint64_t> batch = search_.propose(window - places_taken());
-      if (batch.empty()) return;
-      std::vector<std::future<Candidate>> pending;
-      pending.reserve(batch.size());
-      for (const uint64_t index : batch) {
-        pending.push_back(
-            pool_.submit([this, index] { return generate_candidate(plan_, device_, plan_.space.at(index)); }));
-      }
-      for (const auto& candidate : pending) candidate.wait();  // `admit` may change the plan, which they read.
-      for (size_t n = 0; n < batch.size(); ++n) admit({.index = batch[n], .candidate = pending[n].get()});
+      const std::vector<uint64_t> batch = search_.propose(std::min(step, window - places_taken()));
+      if (batch.empty()) return false;
+      enqueue(batch);
+      if (in_steps) return true;
     }
+    return false;
+  }
+
+  /// A stored candidate of a guided search waits its turn too, so that the model hears what it heard the first time.
+  void enqueue(const std::vector<uint64_t>& batch) {
+    std::vector<std::future<Candidate>> pending;
+    pending.reserve(batch.size());
+    for (const uint64_t index : batch) {
+      pending.push_back(share_.fleet.generators().submit(
+          [this, index] { return generate_candidate(plan_, device_, plan_.space.at(index)); }));
+    }
+    for (const auto& candidate : pending) candidate.wait();  // `admit` may change the plan, which they read.
+    std::list<Queued> decided;
+    for (size_t n = 0; n < batch.size(); ++n) {
+      Queued queued{{pending[n].get()}, batch[n]};
+      admit(queued);
+      const bool waits = queued.state != State::Known || (search_.guided() && !queued.candidate.trial.code.empty());
+      (waits ? queue_ : decided).push_back(std::move(queued));
+    }
+    settle(std::move(decided));
   }
 
   std::optional<Outcome> find_stored(const std::string& key) const {
@@ -129,9 +167,7 @@ class Run {
                             : hash_of({setting_, task, trial.config, std::string(to_string(trial.outcome.status))});
   }
 
-  /// Settles a candidate that has no code, and queues any other. A stored one waits its turn too, so that a second run
-  /// hears the results in the order of the first.
-  void admit(Queued queued) {
+  void admit(Queued& queued) {
     Candidate& candidate = queued.candidate;
     listener_.on_generated(candidate.config, candidate.findings);
     if (candidate.compiled && !plan_.reference) {
@@ -139,22 +175,26 @@ class Run {
     }
     identify(candidate);
     for (const std::string& name : candidate.scratch) {
-      if (plan_.reference->compared.contains(name)) uncompared_.insert(name);
+      if (plan_.reference->compared.contains(name)) result_.scratch.insert(name);
     }
     const Outcome& outcome = candidate.trial.outcome;
     if (!candidate.compiled) {
       search_.charge(outcome.status == Status::Pruned ? Search::Kind::Pruned : Search::Kind::Distinct);
-      settle(queued, find_stored(outcome.key).has_value());
-      return;
-    }
-    queued.twin = !admitted_.insert(outcome.key).second;
-    search_.charge(queued.twin ? Search::Kind::Twin : Search::Kind::Distinct);
-    if (!queued.twin && !reuse(queued)) queued.build = judge_.start_build(candidate);
-    if (queued.stored && !queued.build.valid() && !search_.guided()) {
-      run(std::move(queued));
+      queued.reused = find_stored(outcome.key).has_value();
+    } else if (!admitted_.insert(outcome.key).second) {
+      search_.charge(Search::Kind::Twin);
+      queued.state = State::Twin;
     } else {
-      queue_.push_back(std::move(queued));
+      search_.charge(Search::Kind::Distinct);
+      queued.reused = reuse(queued);
+      if (!queued.reused) start(queued);
     }
+  }
+
+  void start(Queued& queued) {
+    queued.build = judge_.start_build(queued.candidate);
+    queued.state = State::Waiting;
+    unsettled_.emplace(queued.candidate.trial.outcome.key, queued.index);
   }
 
   /// Takes what the store has of a candidate, and says whether that decides it. A crash, a timeout or a toolchain's
@@ -166,7 +206,12 @@ class Run {
     if (!stored || std::ranges::any_of(plan_.data.scratch, was_its_fault)) return false;
     const bool right = stored->status == Status::Ok;
     const bool decided = (right || stored->status == Status::Wrong) && stored->answer.key == plan_.reference->answer;
-    if (decided || right) queued.stored = std::move(stored);
+    if (decided) {
+      unsettled_.emplace(stored->key, queued.index);
+      queued.candidate.trial.outcome = std::move(*stored);
+    } else if (right) {
+      queued.stored = std::move(stored);
+    }
     return decided;
   }
 
@@ -175,73 +220,119 @@ class Run {
     return hash_of({candidate.trial.outcome.key, places_hash(*candidate.compiled)});
   }
 
-  const Outcome* known_outcome(const Queued& queued) const {
-    if (!queued.twin) return queued.build.valid() ? nullptr : &*queued.stored;
-    const Outcome* outcome = board_.find(queued.candidate.trial.outcome.key);
-    return outcome ? outcome : board_.find(key_if_stopped(queued.candidate));
+  /// Gives a twin the outcome of its code, once there is one; or a run of its own, if that stopped at other lines.
+  void resolve(Queued& twin) {
+    Outcome& outcome = twin.candidate.trial.outcome;
+    if (unsettled_.contains(outcome.key)) return;
+    const Outcome* known = board_.find(outcome.key);
+    if (known == nullptr) known = board_.find(key_if_stopped(twin.candidate));
+    if (known != nullptr) {
+      outcome = *known;
+      twin.state = State::Known;
+      twin.reused = !measured_.contains(outcome.key);
+    } else if (judge_.is_idle() || !judge_.shares_cores()) {
+      start(twin);
+    }
   }
 
-  void run(Queued queued) {
+  /// Says whether there were any.
+  bool settle_known() {
+    std::list<Queued> known;
+    for (auto next = queue_.begin(); next != queue_.end();) {
+      const auto queued = next++;
+      if (queued->state == State::Twin) resolve(*queued);
+      if (queued->state == State::Known) known.splice(known.end(), queue_, queued);
+      if (in_order()) break;
+    }
+    const bool any = !known.empty();
+    settle(std::move(known));
+    return any;
+  }
+
+  void submit_waiting() {
+    for (Queued& queued : queue_) {
+      if (!judge_.has_room()) return;
+      if (queued.state != State::Waiting) continue;
+      judge_.submit(queued.index, queued, options_.timed && !queued.stored);
+      queued.state = State::Running;
+    }
+  }
+
+  void accept(Judge::Verdict verdict) {
+    Queued& queued = *std::ranges::find(queue_, verdict.ticket, &Queued::index);
     Candidate& candidate = queued.candidate;
-    const Outcome* known = known_outcome(queued);
-    candidate.trial.outcome = known ? *known : own_outcome(queued);
-    if (!known && judge_.shares_cores()) final_.offer(candidate, queued.build);
-    settle(queued, !measured_.contains(candidate.trial.outcome.key));
-  }
-
-  Outcome own_outcome(Queued& queued) {
-    const Candidate& candidate = queued.candidate;
-    if (!queued.build.valid()) queued.build = judge_.start_build(candidate);
-    Outcome outcome = options_.timed && !queued.stored ? judge_.measure(candidate, queued.build, board_.best_us())
-                                                       : judge_.check(candidate, queued.build);
+    Outcome& outcome = verdict.outcome;
+    if (!outcome.station.empty()) ++result_.stations[outcome.station];
+    for (const results::Readings& round : outcome.conditions) result_.surroundings.add(outcome.station, round);
     outcome.key = candidate.trial.outcome.key;
     if (outcome.reason == kDeviceAssert) outcome.reason = assert_reason(candidate, outcome.message);
     if (outcome.status == Status::Crashed || outcome.status == Status::Timeout) outcome.key = key_if_stopped(candidate);
-    if (queued.stored && outcome.status == Status::Ok) {
-      outcome.rounds_us = queued.stored->rounds_us;
-      outcome.cost = queued.stored->cost;
+    queued.reused = queued.stored && outcome.status == Status::Ok;
+    if (queued.reused) {
+      queued.stored->answer = outcome.answer;
+      outcome = std::move(*queued.stored);
     } else {
       measured_.insert(outcome.key);
     }
-    return outcome;
+    candidate.trial.outcome = std::move(outcome);
+    queued.state = State::Known;
+    final_.offer(queued);
   }
 
-  void record(const results::Trial& trial) {
-    // Ctrl-C reaches the compilers and workers too, and what it does to them is no fault of the candidate.
-    if (trial.outcome.status != Status::Ok) options_.device.interruption.throw_if_requested();
-    if (options_.store) options_.store->record(problem_, trial);
+  /// Commits them together, and only then reports them.
+  void settle(std::list<Queued> known) {
+    if (known.empty()) return;
+    // Ctrl-C reaches the compilers and workers too, and what it does to them is no fault of a candidate.
+    const auto is_failure = [](const Queued& queued) { return queued.candidate.trial.outcome.status != Status::Ok; };
+    const bool cut_short = options_.device.interruption.requested() && std::erase_if(known, is_failure) > 0;
+    std::vector<results::Trial> trials;
+    trials.reserve(known.size());
+    for (const Queued& queued : known) trials.push_back(queued.candidate.trial);
+    if (options_.store) options_.store->record(problem_, trials);
+    for (const Queued& queued : known) {
+      const Candidate& candidate = queued.candidate;
+      std::erase_if(unsettled_, [&](const auto& entry) { return entry.second == queued.index; });
+      board_.add(candidate.config, candidate.trial, queued.reused);
+      search_.observe(queued.index, candidate.trial.outcome);
+      listener_.on_trial(candidate.config, candidate.trial.outcome, queued.reused, board_);
+    }
+    judge_.set_best(board_.best_us());
+    if (cut_short) throw runner::Interrupted();
   }
 
-  void settle(const Queued& queued, bool reused) {
-    const Candidate& candidate = queued.candidate;
-    record(candidate.trial);
-    board_.add(candidate.config, candidate.trial, reused);
-    search_.observe(queued.index, candidate.trial.outcome);
-    listener_.on_trial(candidate.config, candidate.trial.outcome, reused, board_);
+  void commit_final(const std::vector<results::Trial>& trials, const std::vector<std::string>& beaten) {
+    if (!trials.empty() && trials[0].outcome.status != Status::Ok) options_.device.interruption.throw_if_requested();
+    if (options_.store) options_.store->record_final(problem_, trials, beaten);
   }
 
   Plan plan_;
+  const Share share_;
   const runner::Device& device_;
   const TuningOptions& options_;
   Listener& listener_;
   const results::Problem problem_;
   const std::string setting_;
 
-  Scoreboard board_;
+  TuningResult result_;
+  Scoreboard& board_ = result_.board;
   Judge judge_;
   Search search_;
   Final final_;
-  std::deque<Queued> queue_;
-  std::set<std::string> admitted_;  ///< The keys of the code that has been seen.
-  std::set<std::string> measured_;  ///< The keys of the outcomes that this run made.
-  std::set<std::string> uncompared_ = plan_.data.scratch;
-  TaskPool pool_;  // Last: its tasks use the other members.
+  std::list<Queued> queue_;
+  std::set<std::string> admitted_;             ///< The keys of the code that has been seen.
+  std::map<std::string, uint64_t> unsettled_;  ///< The keys that twins must wait for, and whose trial will settle each.
+  std::set<std::string> measured_;             ///< The keys of the outcomes that this run made.
 };
 
 }  // namespace
 
+TuningResult tune(Plan plan, const Share& share, const TuningOptions& options, Listener& listener) {
+  return Run(std::move(plan), share, options, listener).finish();
+}
+
 TuningResult tune(Plan plan, const runner::Device& device, const TuningOptions& options, Listener& listener) {
-  return Run(std::move(plan), device, options, listener).finish();
+  Fleet fleet(device, options.jobs, options.device.interruption);
+  return tune(std::move(plan), Share{fleet}, options, listener);
 }
 
 }  // namespace tw::tuner

@@ -6,8 +6,11 @@
 #include "results/store.h"
 #include "tuner/plan.h"
 #include "tuner/scoreboard.h"
+#include "tuner/surroundings.h"
 
 namespace tw::tuner {
+
+struct Share;
 
 /// The stored trials that guide a search without being its results.
 struct PriorCount {
@@ -22,6 +25,7 @@ class Listener {
 
   /// Something slow that is not a trial begins, such as "making the reference answer".
   virtual void on_stage(const std::string& stage) = 0;
+  virtual void on_warning(const std::string& warning) { on_stage(warning); }
   /// Before the first trial, if there are any.
   virtual void on_priors(const PriorCount& /*priors*/) {}
   /// A config's code was generated or refused, whether or not the store will spare it a run.
@@ -36,6 +40,7 @@ struct TuningOptions {
   int jobs = 1;                     ///< Compilers at once.
   results::Store* store = nullptr;  ///< If null, nothing is reused or kept.
   runner::DeviceOptions device;     ///< As the device was opened. Its interruption ends the run early.
+  bool counters = false;            ///< Whether the finalists are profiled.
 };
 
 enum class Ending {
@@ -46,6 +51,7 @@ enum class Ending {
   Pruned,      ///< Too many configs in a row were pruned.
   Interrupted,
   Converged,  ///< More trials were unlikely to find a faster config.
+  Failed,     ///< With an Error, so `tune` never returns it.
 };
 
 struct TuningResult {
@@ -58,10 +64,15 @@ struct TuningResult {
   std::set<std::string> scratch;  ///< The outputs that were not compared, as configs change their shapes.
   std::string strategy;
   PriorCount priors;
+  Surroundings surroundings;                ///< Of the times that this run took.
+  std::map<std::string, int64_t> stations;  ///< How many programs each ran in this run.
 };
 
 /// Compiles, checks and times the plan's configs within its budget, and commits each trial as it finishes.
 /// Throws Error if the answer cannot be made or the machine is at fault, and StoreError.
 TuningResult tune(Plan plan, const runner::Device& device, const TuningOptions& options, Listener& listener);
+
+/// The same on some of a fleet's stations, with the fleet's compilers in place of `options.jobs`. Throws NodeLost too.
+TuningResult tune(Plan plan, const Share& share, const TuningOptions& options, Listener& listener);
 
 }  // namespace tw::tuner

@@ -17,6 +17,11 @@ class ScriptedSession final : public runner::Session {
     return reference_->run(program, timeout_seconds);
   }
 
+  runner::Outcome load(const runner::Program& program, double /*timeout_seconds*/) override {
+    size_ = program.recipe.steps.at(0).blocks;
+    return {};
+  }
+
   const runner::SharedTensors& results() const override { return reference_->results(); }
 
   runner::Outcome time(int count, double /*timeout_seconds*/) override {

@@ -6,11 +6,14 @@
 #include <cctype>
 #include <cstdio>
 #include <filesystem>
+#include <map>
+#include <mutex>
 
 #include "compiler/serial/ir_file.h"
 #include "tuner/cli/console.h"
 #include "tuner/cli/summary.h"
 #include "tuner/problem_table.h"
+#include "tuner/schedule.h"
 #include "tuner/search.h"
 
 namespace tw::tuner::cli {
@@ -28,15 +31,56 @@ bool holds_ir(const std::string& operand) {
   return std::filesystem::is_regular_file(operand, unreadable) && serial::claims_to_be_ir(*read_source_file(operand));
 }
 
-TuningResult tune_and_show(const Plan& plan, const runner::Device& device, const TuningOptions& options) {
+TuningResult tune_and_show(const Plan& plan, const Share& share, const TuningOptions& options,
+                           const std::string& label) {
   const std::string strategy = choose_strategy(plan, options.timed);
-  if (plan.derived) say(describe_derived(plan));
-  say(fmt::format("{} {}: a space of {}, {}", options.timed ? "tuning" : "checking", describe_problem(plan),
+  if (plan.derived) say(label + describe_derived(plan));
+  say(fmt::format("{}{} {}: a space of {}, {}", label, options.timed ? "tuning" : "checking", describe_problem(plan),
                   plan.space.size(), is_guided(strategy) ? "searched with a model" : "in " + strategy + " order"));
   if (const auto warning = undescribed_warning(plan)) say(to_string(*warning));
-  Progress progress(plan, is_guided(strategy));
-  return tune(plan, device, options, progress);
+  Progress progress(plan, is_guided(strategy), label);
+  return tune(plan, share, options, progress);
 }
+
+/// What has come of a job's plans, which may end on many threads and in any order.
+class Tally {
+ public:
+  explicit Tally(const Flags& flags) : stream_(flags.json ? stderr : stdout) {}
+
+  void add(size_t number, const std::string& text, Literal json, Exit exit) {
+    const std::lock_guard lock(mutex_);
+    const std::string spaced = (results_.empty() ? "" : "\n") + text;
+    std::fwrite(spaced.data(), 1, spaced.size(), stream_);
+    std::fflush(stream_);
+    results_[number] = std::move(json);
+    exit_ = std::max(exit_, exit);
+  }
+
+  void add_error(size_t number, const Plan& plan, const runner::DeviceInfo& device, const std::string& message) {
+    say(message);
+    Literal json = summary_json(plan, device, {.ending = Ending::Failed});
+    std::get<Literal::Dict>(json.value).push_back({"error", {message}});
+    add(number, fmt::format("{}\non {}\n\nNo result, because of an error.\n", describe_problem(plan), describe(device)),
+        std::move(json), Exit::BadInput);
+    const std::lock_guard lock(mutex_);
+    if (first_error_.empty()) first_error_ = message;
+  }
+
+  Reply reply() && {
+    Literal::List results;
+    for (auto& [number, result] : results_) results.push_back(std::move(result));
+    Reply whole{.exit = exit_, .json = {{"results", {std::move(results)}}}};
+    if (!first_error_.empty()) whole.json.push_back({"error", {first_error_}});
+    return whole;
+  }
+
+ private:
+  std::FILE* stream_;
+  std::mutex mutex_;
+  std::map<size_t, Literal> results_;
+  Exit exit_ = Exit::Done;
+  std::string first_error_;
+};
 
 }  // namespace
 
@@ -66,29 +110,46 @@ std::vector<Plan> plans_of(const std::vector<Job>& jobs, const Flags& flags, con
   return plans;
 }
 
-Reply run_plans(const std::vector<Plan>& plans, const Flags& flags, const runner::Device& device,
+Reply run_plans(const std::vector<std::vector<Plan>>& plans_by_kind, const Flags& flags, Fleet& fleet,
                 const TuningOptions& options, const std::function<bool(const TuningResult&)>& good) {
   // Later problems learn from earlier ones through the store, so there must be one.
   std::optional<results::Store> memory;
   TuningOptions shared = options;
   if (options.timed && !options.store) shared.store = &memory.emplace(results::Store::in_memory());
 
-  Exit exit = Exit::Done;
-  Literal::List results;
-  for (const Plan& plan : plans) {
-    const TuningResult result = tune_and_show(plan, device, shared);
-    const std::string text = (results.empty() ? "" : "\n") + summary_text(plan, device.info(), result);
-    std::FILE* stream = flags.json ? stderr : stdout;
-    std::fwrite(text.data(), 1, text.size(), stream);
-    std::fflush(stream);
-    results.push_back(summary_json(plan, device.info(), result));
-    if (!good(result)) exit = Exit::No;
-    if (result.ending == Ending::Interrupted) {
-      exit = Exit::Interrupted;
-      break;
+  std::vector<const Plan*> plans;
+  std::vector<Demand> demands;
+  for (size_t kind = 0; kind < fleet.kinds(); ++kind) {
+    for (const Plan& plan : plans_by_kind.at(kind)) {
+      plans.push_back(&plan);
+      demands.push_back({kind, useful_stations(plan, options.timed)});
     }
   }
-  return {.exit = exit, .json = {{"results", {std::move(results)}}}};
+  const bool side_by_side = plans.size() > 1 && (fleet.kinds() > 1 || fleet.stations(0) > 1);
+
+  Tally tally(flags);
+  schedule(fleet, demands, [&](size_t number, const Share& share) {
+    const Plan& plan = *plans[number];
+    const runner::DeviceInfo& device = share.device().info();
+    const std::string label = side_by_side ? fmt::format("#{} ", number + 1) : "";
+    try {
+      const TuningResult result = tune_and_show(plan, share, shared, label);
+      const Exit exit = result.ending == Ending::Interrupted ? Exit::Interrupted : good(result) ? Exit::Done : Exit::No;
+      tally.add(number, summary_text(plan, device, result), summary_json(plan, device, result), exit);
+      return exit != Exit::Interrupted;
+    } catch (const Error& error) {
+      if (plans.size() == 1) throw;
+      tally.add_error(number, plan, device, error.what());
+      return true;
+    }
+  });
+  return std::move(tally).reply();
+}
+
+Reply run_plans(const std::vector<Plan>& plans, const Flags& flags, const runner::Device& device,
+                const TuningOptions& options, const std::function<bool(const TuningResult&)>& good) {
+  Fleet fleet(device, options.jobs, options.device.interruption);
+  return run_plans({plans}, flags, fleet, options, good);
 }
 
 }  // namespace tw::tuner::cli

@@ -39,8 +39,6 @@ Reply run_best(const Flags& flags) {
               .text = fmt::format("{}\n{} on {}, {}\n", describe_config(winner.config), format_time(time),
                                   describe(device->info()), outcome.answer.basis)};
   if (outcome.resources) reply.text += describe(*outcome.resources) + "\n";
-  Literal::Dict counters;
-  for (const auto& [name, value] : outcome.counters) counters.push_back({name, {value}});
   reply.json.insert(reply.json.end(), {{"resources", resources_json(outcome.resources)},
                                        {"match", {std::string("exact")}},
                                        {"device", {device->info().name}},
@@ -50,7 +48,7 @@ Reply run_best(const Flags& flags) {
                                        {"same_code", {winner.same_code}},
                                        {"timing", {outcome.timing}},
                                        {"rounds", {static_cast<int64_t>(round_medians(outcome).size())}},
-                                       {"counters", counters.empty() ? Literal() : Literal{counters}}});
+                                       {"counters", readings_json(outcome.counters)}});
   return reply;
 }
 

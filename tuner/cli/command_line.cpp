@@ -33,6 +33,7 @@ enum Takes : unsigned {
   kPlan = 32,
   kTimes = 64,
   kStores = 1024,
+  kProfiles = 2048,
   kCompiles = kSearch | kTensors | kEmit
 };
 
@@ -45,12 +46,15 @@ struct Command {
 };
 
 constexpr std::array kCommands = {
-    Command{"tune", run_tune, kKernel | kSearch | kTimes, "Search, check, time and store configs; print the winners",
+    Command{"tune", run_tune, kKernel | kSearch | kTimes | kProfiles,
+            "Search, check, time and store configs; print the winners",
             R"(
   tune search-spaces/gemm.json
   tune gemm.py --set M=1024 --set N=1024 --set K=1024 --budget 40
   tune gemm.py:gemm --set M=1024 --set N=1024 --set K=1024 --space block_M=64,128 --space compiler.unroll=1,2,4
-  tune job.json --device cpu --threads 1 --budget 20 --where 'block_M <= block_N')"},
+  tune job.json --device cpu --threads 1 --budget 20 --where 'block_M <= block_N'
+  tune job.json --device cuda:all --counters
+  mpirun -n 16 --bind-to none tune job.json)"},
     Command{"check", run_check, kKernel | kSearch, "Compile and check every config; time nothing", R"(
   tune check job.json
   tune check gemm.py --set M=100 --set N=70 --set K=50 --space block_K=16,32
@@ -77,7 +81,7 @@ constexpr std::array kCommands = {
 /// The values of flags that have a syntax of their own.
 struct Texts {
   std::vector<std::string> set, space, global, where, pass_config, input, output;
-  std::optional<std::string> budget, seconds, seed, seeds, budgets, sample, threads, jobs, store, debug;
+  std::optional<std::string> budget, seconds, seed, seeds, budgets, sample, threads, jobs, cache, store, debug;
 };
 
 void add_repeated(CLI::App& app, const char* flag, std::vector<std::string>& texts, const char* form,
@@ -116,6 +120,9 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
     app.add_flag_callback(
         "--cold", [&flags] { flags.settings.cold = true; }, "Let no stored trial guide the search");
   }
+  if ((takes & kProfiles) != 0) {
+    app.add_flag("--counters", flags.counters, "Read the GPU's counters for the finalists");
+  }
   if ((takes & (kEmit | kPlan)) != 0) {
     add_single(app, "--target", flags.target, "TARGET", "cpu or sm_XX (default: the device's)");
   }
@@ -147,7 +154,9 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
   }
   // Every command takes these, so that a script can pass one set to all.
   add_single(app, "--device", flags.device, "DEVICE",
-             "auto, cuda[:N], cpu, reference or emulator:sm_{80,90a} (default: auto)");
+             "auto, cuda[:N|:all], cpu, reference or emulator:sm_{80,90a} (default: auto)");
+  add_single(app, "--cache", texts.cache, "STATE",
+             "cold or warm, as a sample starts (default: cold on a GPU, else warm)");
   add_single(app, "--threads", texts.threads, "N", "Threads of a CPU kernel (default: all cores)");
   add_single(app, "--jobs", texts.jobs, "N", "Compilers at once (default: all cores)");
   add_single(app, "--db", texts.store, "FILE", "The store (default: $TILEWRIGHT_DB, else tilewright.db)");
@@ -158,6 +167,11 @@ std::string store_path(const std::optional<std::string>& flag) {
   if (flag && flag->empty()) throw Error({}, "--db needs a file's name");
   const char* variable = std::getenv("TILEWRIGHT_DB");
   return flag.value_or(variable != nullptr && *variable != '\0' ? variable : "tilewright.db");
+}
+
+runner::Cache parse_cache(const std::string& text) {
+  if (text != "cold" && text != "warm") throw Error({}, fmt::format("--cache takes cold or warm, not '{}'", text));
+  return text == "cold" ? runner::Cache::Cold : runner::Cache::Warm;
 }
 
 void read_space(const std::vector<std::string>& texts, Settings& settings) {
@@ -198,6 +212,7 @@ void read_texts(const Texts& texts, Flags& flags) {
   if (texts.seed) settings.seed = parse_integer("--seed", *texts.seed, 0, kAny);
   flags.device_options.seed = settings.seed.value_or(0);
   if (settings.strategy) require_strategy(*settings.strategy, {});
+  if (texts.cache) flags.device_options.cache = parse_cache(*texts.cache);
   if (texts.threads) flags.device_options.threads = parse_integer("--threads", *texts.threads, 1, kMaxThreads);
   flags.jobs = texts.jobs ? parse_integer("--jobs", *texts.jobs, 1, kMaxThreads) : host_cpu_target().processors;
   for (const auto& [name, text] : parse_files("--input", texts.input)) {
@@ -210,8 +225,8 @@ void read_texts(const Texts& texts, Flags& flags) {
 
 /// Takes the command's name out of `words`: the first word that is neither a flag nor a flag's value.
 const Command& take_command(std::vector<std::string>& words) {
-  constexpr std::array<std::string_view, 7> kSwitches = {"--json", "--cold", "--list",   "--shuffle-priors",
-                                                         "--help", "-h",     "--version"};
+  constexpr std::array<std::string_view, 8> kSwitches = {"--json",           "--cold", "--counters", "--list",
+                                                         "--shuffle-priors", "--help", "-h",         "--version"};
   for (size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
     const std::string& word = words[at];
     if (word.starts_with('-')) {

@@ -10,7 +10,8 @@
 
 namespace tw::tuner::cli {
 
-enum class Exit { Done = 0, No = 1, BadInput = 2, Interrupted = 130 };
+/// `Lost` is sysexits.h's EX_TEMPFAIL: a rank is gone that the job cannot do without.
+enum class Exit { Done = 0, No = 1, BadInput = 2, Lost = 75, Interrupted = 130 };
 
 /// The command line, read. A flag that the command does not take keeps its default.
 struct Flags {
@@ -21,6 +22,7 @@ struct Flags {
   std::string device = "auto";
   runner::DeviceOptions device_options;
   int jobs = 1;
+  bool counters = false;
   std::string store;
   bool json = false;
 
@@ -46,6 +48,7 @@ struct Reply {
   Exit exit = Exit::Done;
   Literal::Dict json;
   std::string text;
+  bool silent = false;  ///< Another rank speaks for this one.
 };
 
 // One file each. They write progress and messages to stderr, and throw Error, StoreError and Interrupted.

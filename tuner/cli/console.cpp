@@ -33,13 +33,19 @@ void rewrite_line(const std::string& text) {
 
 void say(const std::string& line) { write_text(line + "\n"); }
 
+void say_warning(const std::string& warning) {
+  if (is_terminal()) rewrite_line("");
+  say("warning: " + warning);
+}
+
 std::unique_ptr<runner::Device> open_and_announce(const Flags& flags) {
   auto device = runner::open_device(flags.device, flags.device_options);
   if (flags.device == "auto") say("using " + describe(device->info()));
   return device;
 }
 
-Progress::Progress(const Plan& plan, bool guided) : plan_(plan), guided_(guided), live_(is_terminal()) {}
+Progress::Progress(const Plan& plan, bool guided, std::string label)
+    : plan_(plan), guided_(guided), label_(std::move(label)), live_(label_.empty() && is_terminal()) {}
 
 Progress::~Progress() {
   if (live_) rewrite_line("");
@@ -54,11 +60,13 @@ void Progress::on_generated(const Arguments& config, const Findings& findings) {
 }
 
 void Progress::on_priors(const PriorCount& priors) {
-  say(fmt::format("guided by {} stored trials from {} earlier task{} of this kernel; --cold ignores them",
-                  priors.trials, priors.tasks, priors.tasks == 1 ? "" : "s"));
+  say(label_ + fmt::format("guided by {} stored trials from {} earlier task{} of this kernel; --cold ignores them",
+                           priors.trials, priors.tasks, priors.tasks == 1 ? "" : "s"));
 }
 
-void Progress::on_stage(const std::string& stage) { live_ ? rewrite_line(stage) : say(stage); }
+void Progress::on_stage(const std::string& stage) { live_ ? rewrite_line(stage) : say(label_ + stage); }
+
+void Progress::on_warning(const std::string& warning) { say_warning(label_ + warning); }
 
 void Progress::on_trial(const Arguments& config, const results::Outcome& outcome, bool reused,
                         const Scoreboard& board) {
@@ -69,8 +77,8 @@ void Progress::on_trial(const Arguments& config, const results::Outcome& outcome
     rewrite_line(fmt::format("{} {:.0f} s; {}{}", position(board), elapsed.count(), best, format_counts(board)));
   } else if (!reused && !uncounted && outcome.status != Status::Pruned) {
     const std::optional<double> time = time_us(outcome);
-    say(fmt::format("{} {}: {}", position(board), describe_config(config),
-                    time ? format_time(*time) : std::string(to_string(outcome.status))));
+    say(label_ + fmt::format("{} {}: {}", position(board), describe_config(config),
+                             time ? format_time(*time) : std::string(to_string(outcome.status))));
   }
 }
 

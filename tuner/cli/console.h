@@ -13,6 +13,7 @@ namespace tw::tuner::cli {
 
 /// Writes a line.
 void say(const std::string& line);
+void say_warning(const std::string& warning);
 
 /// Opens the device of --device, and says which it is if the choice was left to us.
 std::unique_ptr<runner::Device> open_and_announce(const Flags& flags);
@@ -21,11 +22,13 @@ std::unique_ptr<runner::Device> open_and_announce(const Flags& flags);
 /// Warnings come as they are found, and the other findings at the end.
 class Progress final : public Listener {
  public:
-  /// In a `guided` search, a config with another's code is not counted.
-  explicit Progress(const Plan& plan, bool guided = false);
+  /// In a `guided` search, a config with another's code is not counted. A run that shares stderr with others has a
+  /// `label`, which starts each of its lines, and rewrites none.
+  explicit Progress(const Plan& plan, bool guided = false, std::string label = {});
   ~Progress() override;
 
   void on_stage(const std::string& stage) override;
+  void on_warning(const std::string& warning) override;
   void on_priors(const PriorCount& priors) override;
   void on_generated(const Arguments& config, const Findings& findings) override;
   void on_trial(const Arguments& config, const results::Outcome& outcome, bool reused,
@@ -36,6 +39,7 @@ class Progress final : public Listener {
 
   const Plan& plan_;
   bool guided_;
+  std::string label_;
   bool live_;
   int64_t twins_ = 0;
   FindingsReport findings_;

@@ -6,6 +6,7 @@
 
 #include "compiler/source/error.h"
 #include "results/database.h"
+#include "runner/station.h"
 #include "runner/worker.h"
 #include "tuner/cli/command_line.h"
 #include "tuner/cli/console.h"
@@ -34,6 +35,8 @@ Reply run(const std::vector<std::string>& words, runner::Interruption interrupti
     return failure(Exit::BadInput, error.what());
   } catch (const results::StoreError& error) {
     return failure(Exit::BadInput, Error({}, error.what(), error.hint()).what());
+  } catch (const runner::NodeLost& loss) {
+    return failure(Exit::Lost, Error({}, loss.what(), "the same command resumes the job").what());
   } catch (const std::bad_alloc&) {
     return failure(Exit::No, "error: out of memory");
   } catch (const std::runtime_error& error) {
@@ -49,7 +52,7 @@ Exit run_and_print(const std::vector<std::string>& words) {
   const bool json = std::ranges::count(words, "--json") > 0;
   const runner::Interruption interruption = watch_signals(json);
   const Reply reply = run(words, interruption);
-  const std::string output = json ? to_json({reply.json}) + "\n" : reply.text;
+  const std::string output = json && !reply.silent ? to_json({reply.json}) + "\n" : reply.text;
   begin_reply();
   std::fwrite(output.data(), 1, output.size(), stdout);
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <set>
 
 #include "tuner/identity.h"
 #include "tuner/json.h"
@@ -37,11 +38,13 @@ std::string aligned(const std::vector<Row>& rows) {
 std::string table(const Plan& plan, const TuningResult& result) {
   const std::vector<std::string> names = plan.space.names();
   const int64_t flops = result.board.answer().flops;
-  std::vector<Row> rows = {{"#", "time", "spread", "TFLOP/s"}};
+  std::vector<Row> rows = {{"#", "time", "spread", "rounds", "TFLOP/s"}};
   rows[0].insert(rows[0].end(), names.begin(), names.end());
   for (size_t rank = 0; rank < std::min(kRows, result.ranking.size()); ++rank) {
     const Standing& standing = result.ranking[rank];
-    Row row = {std::to_string(rank + 1), format_time(standing.time_us), fmt::format("{:.1f}%", 100 * standing.spread),
+    Row row = {standing.tie ? "tie" : std::to_string(rank + 1), format_time(standing.time_us),
+               fmt::format("{:.1f}%", 100 * standing.spread),
+               standing.rounds > 0 ? std::to_string(standing.rounds) : "-",
                flops > 0 ? fmt::format("{:.3g}", tflops(flops, standing.time_us)) : "-"};
     for (const std::string& name : names) {
       row.push_back(standing.config.contains(name) ? python::repr(standing.config.at(name)) : "-");
@@ -49,6 +52,45 @@ std::string table(const Plan& plan, const TuningResult& result) {
     rows.push_back(std::move(row));
   }
   return aligned(rows);
+}
+
+/// How the winner stands to the other programs of the final.
+std::string final_text(const TuningResult& result) {
+  const Standing& winner = result.ranking.at(0);
+  std::set<std::string> rivals;
+  std::set<std::string> ties;
+  for (const Standing& standing : result.ranking) {
+    if (standing.rounds == 0 || standing.key == winner.key) continue;
+    rivals.insert(standing.key);
+    if (standing.tie) ties.insert(standing.key);
+  }
+  if (winner.rounds == 0) return "There was no final, so these are first times, and the least of them may be luck.\n";
+  if (rivals.empty()) return {};
+  if (ties.empty())
+    return fmt::format("The winner beat the other finalists in {} rounds side by side.\n", winner.rounds);
+  return fmt::format("The winner ties with {} other program{}: {} rounds side by side showed no sure difference.\n",
+                     ties.size(), ties.size() == 1 ? "" : "s", winner.rounds);
+}
+
+/// A column for each program that has counters, under its place in the table.
+std::string counters_table(const TuningResult& result) {
+  std::vector<const Standing*> counted;
+  std::set<std::string> names;
+  std::vector<Row> rows = {{"counter"}};
+  for (size_t rank = 0; rank < std::min(kRows, result.ranking.size()); ++rank) {
+    const Standing& standing = result.ranking[rank];
+    if (standing.counters.empty() || std::ranges::count(counted, standing.key, &Standing::key) > 0) continue;
+    counted.push_back(&standing);
+    rows[0].push_back(fmt::format("#{}", rank + 1));
+    for (const auto& [name, value] : standing.counters) names.insert(name);
+  }
+  for (const std::string& name : names) {
+    Row& row = rows.emplace_back(Row{name});
+    for (const Standing* standing : counted) {
+      row.push_back(standing->counters.contains(name) ? fmt::format("{:.4g}", standing->counters.at(name)) : "-");
+    }
+  }
+  return names.empty() ? "" : aligned(rows) + "\n";
 }
 
 /// The first lines of a message, each after `prefix`.
@@ -89,6 +131,7 @@ std::pair<std::string, std::string> words_for(Ending ending) {
     case Ending::Pruned: return {"pruned", "Gave up: nearly every config is pruned. Rule them out with --where.\n"};
     case Ending::Converged: return {"converged", "Stopped, as more trials are unlikely to find a faster config.\n"};
     case Ending::Interrupted: return {"interrupted", "Interrupted: these are the results so far.\n"};
+    case Ending::Failed: return {"error", ""};
   }
   throw std::logic_error("unknown ending");
 }
@@ -200,6 +243,12 @@ Literal::Dict timing_json(const Arguments& config, double time_us, double spread
           {"tflops", flops > 0 ? Literal{tflops(flops, time_us)} : Literal()}};
 }
 
+Literal readings_json(const results::Readings& readings) {
+  Literal::Dict entries;
+  for (const auto& [name, value] : readings) entries.push_back({name, {value}});
+  return entries.empty() ? Literal() : Literal{entries};
+}
+
 Literal resources_json(const std::optional<results::Resources>& resources) {
   if (!resources) return {};
   return {Literal::Dict{{"registers", {resources->registers}},
@@ -213,7 +262,7 @@ Literal resources_json(const std::optional<results::Resources>& resources) {
 std::string summary_text(const Plan& plan, const runner::DeviceInfo& device, const TuningResult& result) {
   const results::Answer& answer = result.board.answer();
   std::string text = fmt::format("{}\non {}\n\n", describe_problem(plan), describe(device));
-  if (!result.ranking.empty()) text += table(plan, result) + "\n";
+  if (!result.ranking.empty()) text += table(plan, result) + "\n" + counters_table(result) + final_text(result);
   text += resources_text(result);
   if (const std::string sentence = verdict(result); !sentence.empty()) {
     text += sentence + "\n";
@@ -232,6 +281,7 @@ std::string summary_text(const Plan& plan, const runner::DeviceInfo& device, con
   for (const std::string& name : result.scratch) {
     text += fmt::format("'{}' is not compared: it is a scratch tensor, whose shape depends on the config.\n", name);
   }
+  for (const std::string& doubt : result.surroundings.doubts()) text += fmt::format("warning: {}\n", doubt);
   text += prefixed_lines(answer.warnings, "warning: ", INT_MAX) + words_for(result.ending).second;
   return text + fmt::format("Trials: {}\n", format_counts(result.board)) + failures_text(result.board);
 }
@@ -243,8 +293,20 @@ Literal summary_json(const Plan& plan, const runner::DeviceInfo& device, const T
     const Standing& standing = result.ranking[rank];
     Literal::Dict entry = timing_json(standing.config, standing.time_us, standing.spread, answer.flops);
     entry.emplace_back("resources", resources_json(standing.resources));
+    entry.insert(
+        entry.end(),
+        {{"rounds", {standing.rounds}}, {"tie", {standing.tie}}, {"counters", readings_json(standing.counters)}});
     top.push_back({std::move(entry)});
   }
+  Literal::List ties;
+  for (const Standing& standing : result.ranking) {
+    if (standing.tie) ties.push_back(to_literal(standing.config));
+  }
+  Literal::Dict stations;
+  for (const auto& [name, programs] : result.stations) stations.push_back({name, {programs}});
+  const std::optional<double> drift = result.surroundings.drift();
+  Literal::List doubts;
+  for (const std::string& doubt : result.surroundings.doubts()) doubts.push_back({doubt});
   Literal::Dict counts;
   for (const Status status : results::kStatuses) {
     counts.emplace_back(to_string(status), Literal{result.board.count(status)});
@@ -271,6 +333,11 @@ Literal summary_json(const Plan& plan, const runner::DeviceInfo& device, const T
                     {"verdict", text_or_null(verdict(result))},
                     {"ending", {words_for(result.ending).first}},
                     {"top", {top}},
+                    {"ties", {ties}},
+                    {"timing", text_or_null(device.timing_method)},
+                    {"drift", drift ? Literal{*drift} : Literal()},
+                    {"doubts", {doubts}},
+                    {"stations", {stations}},
                     {"built", all_resources_json(result.board)},
                     {"failures", failures_json(result.board)}}};
 }

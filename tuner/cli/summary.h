@@ -22,6 +22,9 @@ std::string describe_problem(const Plan& plan);
 /// The keys "config", "time_us", "spread" and "tflops".
 Literal::Dict timing_json(const Arguments& config, double time_us, double spread, int64_t flops);
 
+/// An object, or null if there are none.
+Literal readings_json(const results::Readings& readings);
+
 /// An object with the members' names as keys, or null.
 Literal resources_json(const std::optional<results::Resources>& resources);
 
