@@ -18,6 +18,7 @@ dependencies:
   - catch2
   - benchmark
   - gdb
+  - openmpi=4
   - binutils
   - python
   - numpy

@@ -36,12 +36,20 @@ void fail(Candidate& candidate, const Error& error, std::exception_ptr thrown) {
 
 }  // namespace
 
+std::string stored_path(const language::Kernel& kernel) {
+  return std::filesystem::absolute(kernel.path()).lexically_normal();
+}
+
+Candidate blank_candidate(const Plan& plan, const Arguments& config) {
+  return {.config = config,
+          .trial = {.config = to_json(to_literal(config)),
+                    .path = stored_path(plan.kernel),
+                    .source = plan.reference ? plan.reference->source : "",
+                    .compiler = tilewright_version()}};
+}
+
 Candidate generate_candidate(const Plan& plan, const runner::Device& device, const Arguments& config, Dumps dumps) {
-  Candidate candidate{.config = config,
-                      .trial = {.config = to_json(to_literal(config)),
-                                .path = std::filesystem::absolute(plan.kernel.path()).lexically_normal(),
-                                .source = plan.reference ? plan.reference->source : "",
-                                .compiler = tilewright_version()}};
+  Candidate candidate = blank_candidate(plan, config);
   const Arguments arguments =
       dumps == Dumps::Skipped
           ? with_no_dumps(plan.arguments(config))

@@ -11,12 +11,18 @@ namespace tw::tuner {
 /// A config on its way to becoming a trial.
 struct Candidate {
   Arguments config;
-  std::shared_ptr<const CompiledKernel> compiled;  ///< Null if it failed; `trial.outcome` then says how.
+  std::shared_ptr<const CompiledKernel> compiled;  ///< Null if it failed, as `trial.outcome` says, or was recalled.
   std::exception_ptr error;                        ///< Set if it failed with an Error that is no Unfit.
   Findings findings;
   results::Trial trial;           ///< As far as it is known. The outcome has no key yet.
   std::set<std::string> scratch;  ///< The tensors that `require_same_tensors` let differ.
 };
+
+/// As `Trial::path`.
+std::string stored_path(const language::Kernel& kernel);
+
+/// With what is known before its code is generated.
+Candidate blank_candidate(const Plan& plan, const Arguments& config);
 
 /// Whether the dumps that pass configs ask for are written. Each candidate's go to a folder of its own.
 enum class Dumps { Written, Skipped };

@@ -11,6 +11,7 @@ namespace {
 constexpr double kClaimedAt = 0.01;
 constexpr double kSettledAt = 0.001;
 constexpr double kLeastClaimed = 0.005;
+constexpr double kShortest = 1e-9;
 
 }  // namespace
 
@@ -22,12 +23,11 @@ bool Difference::is_settled() const {
 }
 
 Difference compare_rounds(const std::vector<double>& first, const std::vector<double>& second) {
-  constexpr double kShortest = 1e-9;
   std::vector<double> ratios(first.size());
   std::ranges::transform(first, second, ratios.begin(),
                          [](double a, double b) { return std::log(std::max(b, kShortest) / std::max(a, kShortest)); });
   std::ranges::sort(ratios);
-  const ptrdiff_t cut = std::ssize(ratios) / 10;
+  const auto cut = std::ssize(ratios) / 10;
   const auto kept = static_cast<double>(std::ssize(ratios) - 2 * cut);
   Difference difference{.log_ratio = std::accumulate(ratios.begin() + cut, ratios.end() - cut, 0.0) / kept};
 

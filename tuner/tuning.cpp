@@ -10,6 +10,7 @@
 #include "tuner/identity.h"
 #include "tuner/judge.h"
 #include "tuner/search.h"
+#include "tuner/shortcuts.h"
 
 namespace tw::tuner {
 namespace {
@@ -29,6 +30,7 @@ struct Queued : Contender {
   uint64_t index = 0;
   State state = State::Known;
   std::optional<Outcome> stored;  ///< Its times under another answer.
+  std::optional<results::Shortcut> shortcut;
   bool reused = false;
 };
 using State = Queued::State;
@@ -43,6 +45,7 @@ class Run {
         listener_(listener),
         problem_(stored_problem(plan_.kernel, plan_.arguments({}), plan_.settings.globals, device_.info())),
         setting_(setting_hash(device_, plan_.data_hash)),
+        shortcuts_(plan_, device_.info().target, options.store, options.build, setting_),
         judge_(plan_, share, options, listener),
         search_(plan_, device_.info().target, options, setting_,
                 {share.compilers(), share.stations, judge_.shares_cores()}),
@@ -84,6 +87,10 @@ class Run {
     if (search_.guided() && options_.store && !plan_.settings.cold.value_or(false)) {
       warm = warm_start(*options_.store, problem_, plan_, [&](const Arguments& config, const std::string& key) {
         options_.device.interruption.throw_if_requested();
+        if (std::optional<Candidate> recalled = shortcuts_.recall(config)) {
+          identify(*recalled);
+          if (recalled->trial.outcome.key == key) return true;
+        }
         Candidate candidate = generate_candidate(plan_, device_, config, Dumps::Skipped);
         identify(candidate);
         return candidate.trial.outcome.key == key || (candidate.compiled && key_if_stopped(candidate) == key);
@@ -135,16 +142,20 @@ class Run {
 
   /// A stored candidate of a guided search waits its turn too, so that the model hears what it heard the first time.
   void enqueue(const std::vector<uint64_t>& batch) {
-    std::vector<std::future<Candidate>> pending;
-    pending.reserve(batch.size());
-    for (const uint64_t index : batch) {
-      pending.push_back(share_.fleet.generators().submit(
-          [this, index] { return generate_candidate(plan_, device_, plan_.space.at(index)); }));
+    std::vector<std::optional<Candidate>> recalled;
+    std::vector<std::future<Candidate>> pending(batch.size());
+    for (size_t n = 0; n < batch.size(); ++n) {
+      const Arguments config = plan_.space.at(batch[n]);
+      if (recalled.emplace_back(shortcuts_.recall(config))) continue;
+      pending[n] =
+          share_.fleet.generators().submit([this, config] { return generate_candidate(plan_, device_, config); });
     }
-    for (const auto& candidate : pending) candidate.wait();  // `admit` may change the plan, which they read.
+    for (const auto& candidate : pending) {
+      if (candidate.valid()) candidate.wait();  // `admit` may change the plan, which they read.
+    }
     std::list<Queued> decided;
     for (size_t n = 0; n < batch.size(); ++n) {
-      Queued queued{{pending[n].get()}, batch[n]};
+      Queued queued{{recalled[n] ? std::move(*recalled[n]) : pending[n].get()}, batch[n]};
       admit(queued);
       const bool waits = queued.state != State::Known || (search_.guided() && !queued.candidate.trial.code.empty());
       (waits ? queue_ : decided).push_back(std::move(queued));
@@ -162,7 +173,7 @@ class Run {
     if (plan_.reference) require_same_tensors(candidate, *plan_.reference);
     results::Trial& trial = candidate.trial;
     const std::string task = plan_.reference ? plan_.reference->answer : problem_.kernel + problem_.arguments;
-    trial.outcome.key = candidate.compiled
+    trial.outcome.key = !trial.code.empty()
                             ? hash_of({setting_, trial.code})
                             : hash_of({setting_, task, trial.config, std::string(to_string(trial.outcome.status))});
   }
@@ -174,11 +185,12 @@ class Run {
       plan_.reference = make_reference(plan_, candidate.config, candidate.compiled->traced);
     }
     identify(candidate);
+    queued.shortcut = shortcuts_.make(candidate);
     for (const std::string& name : candidate.scratch) {
       if (plan_.reference->compared.contains(name)) result_.scratch.insert(name);
     }
     const Outcome& outcome = candidate.trial.outcome;
-    if (!candidate.compiled) {
+    if (candidate.trial.code.empty()) {
       search_.charge(outcome.status == Status::Pruned ? Search::Kind::Pruned : Search::Kind::Distinct);
       queued.reused = find_stored(outcome.key).has_value();
     } else if (!admitted_.insert(outcome.key).second) {
@@ -191,7 +203,16 @@ class Run {
     }
   }
 
+  /// Generates the code of a candidate that was recalled, and has to run after all.
+  void require_code(Candidate& candidate) const {
+    if (candidate.compiled) return;
+    Candidate whole = generate_candidate(plan_, device_, candidate.config);
+    if (whole.trial.code != candidate.trial.code) throw std::logic_error("a stored shortcut gave other code");
+    candidate.compiled = std::move(whole.compiled);
+  }
+
   void start(Queued& queued) {
+    require_code(queued.candidate);
     queued.build = judge_.start_build(queued.candidate);
     queued.state = State::Waiting;
     unsettled_.emplace(queued.candidate.trial.outcome.key, queued.index);
@@ -200,7 +221,7 @@ class Run {
   /// Takes what the store has of a candidate, and says whether that decides it. A crash, a timeout or a toolchain's
   /// failure may have been the machine's fault, so those are tried again. That also keeps the places in a failed
   /// assert's message up to date.
-  bool reuse(Queued& queued) const {
+  bool reuse(Queued& queued) {
     std::optional<Outcome> stored = find_stored(queued.candidate.trial.outcome.key);
     const auto was_its_fault = [&](const std::string& name) { return stored->reason == mismatch_reason(name); };
     if (!stored || std::ranges::any_of(plan_.data.scratch, was_its_fault)) return false;
@@ -225,7 +246,10 @@ class Run {
     Outcome& outcome = twin.candidate.trial.outcome;
     if (unsettled_.contains(outcome.key)) return;
     const Outcome* known = board_.find(outcome.key);
-    if (known == nullptr) known = board_.find(key_if_stopped(twin.candidate));
+    if (known == nullptr) {
+      require_code(twin.candidate);
+      known = board_.find(key_if_stopped(twin.candidate));
+    }
     if (known != nullptr) {
       outcome = *known;
       twin.state = State::Known;
@@ -286,9 +310,12 @@ class Run {
     const auto is_failure = [](const Queued& queued) { return queued.candidate.trial.outcome.status != Status::Ok; };
     const bool cut_short = options_.device.interruption.requested() && std::erase_if(known, is_failure) > 0;
     std::vector<results::Trial> trials;
-    trials.reserve(known.size());
-    for (const Queued& queued : known) trials.push_back(queued.candidate.trial);
-    if (options_.store) options_.store->record(problem_, trials);
+    std::vector<results::Shortcut> shortcuts;
+    for (const Queued& queued : known) {
+      trials.push_back(queued.candidate.trial);
+      if (queued.shortcut) shortcuts.push_back(*queued.shortcut);
+    }
+    if (options_.store) options_.store->record(problem_, trials, shortcuts);
     for (const Queued& queued : known) {
       const Candidate& candidate = queued.candidate;
       std::erase_if(unsettled_, [&](const auto& entry) { return entry.second == queued.index; });
@@ -315,6 +342,7 @@ class Run {
 
   TuningResult result_;
   Scoreboard& board_ = result_.board;
+  Shortcuts shortcuts_;
   Judge judge_;
   Search search_;
   Final final_;

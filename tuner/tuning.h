@@ -41,6 +41,8 @@ struct TuningOptions {
   results::Store* store = nullptr;  ///< If null, nothing is reused or kept.
   runner::DeviceOptions device;     ///< As the device was opened. Its interruption ends the run early.
   bool counters = false;            ///< Whether the finalists are profiled.
+  /// Tells this build of the compiler from every other. If it is given, stored trials need no code generated.
+  std::string build;
 };
 
 enum class Ending {

@@ -22,7 +22,11 @@ Reply coordinate(const Flags& flags, Fleet& fleet) {
   }
   results::Store store = results::Store::open(flags.store, store_options(flags));
   return run_plans(plans, flags, fleet,
-                   {.jobs = flags.jobs, .store = &store, .device = flags.device_options, .counters = flags.counters},
+                   {.jobs = flags.jobs,
+                    .store = &store,
+                    .device = flags.device_options,
+                    .counters = flags.counters,
+                    .build = tilewright_version() + toolchain::stamp_of("/proc/self/exe")},
                    [](const TuningResult& result) { return !result.ranking.empty(); });
 }
 

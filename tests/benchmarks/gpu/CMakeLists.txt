@@ -5,7 +5,8 @@ target_compile_options(bench_build_winner PRIVATE -O0)
 # The product's libraries are not position-independent, so the few sources that Python must load are compiled again.
 file(GLOB borrowed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/compiler/source/*.cpp
      ${PROJECT_SOURCE_DIR}/runner/launch/cuda/*.cpp)
-foreach(source launch/shared_library toolchain/cuda/toolkit cuda/activity_trace cuda/kernel_timer)
+foreach(source launch/shared_library toolchain/cuda/toolkit cuda/activity_trace cuda/cache_sweep cuda/kernel_timer
+               cuda/stream_gate)
   list(APPEND borrowed ${PROJECT_SOURCE_DIR}/runner/${source}.cpp)
 endforeach()
 add_library(bench_arena SHARED arena.cpp cublaslt_gemm.cpp ${borrowed})
