@@ -79,7 +79,7 @@ void Final::run(const std::function<bool()>& has_time) {
 /// With its outcome as the board has it, and maybe no build.
 Contender& Final::contender_of(const std::string& key) {
   if (!contenders_.contains(key)) {
-    contenders_.emplace(key, Contender{generate_candidate(plan_, device_, board_.config_of(key), Dumps::Skipped)});
+    contenders_.emplace(key, Contender{generate_candidate(plan_, device_, board_.config_of(key))});
   }
   Contender& contender = contenders_.at(key);
   contender.candidate.trial.outcome = *board_.find(key);
