@@ -10,7 +10,7 @@ namespace tw::tuner {
 namespace {
 
 using results::Outcome;
-using Measure = std::function<std::optional<double>(const Outcome&)>;
+using TimeOf = std::function<std::optional<double>(const Outcome&)>;
 
 constexpr size_t kByFirstTime = 5;
 constexpr size_t kByCorrectedTime = 3;
@@ -29,11 +29,11 @@ std::optional<double> winning_time(const Outcome& outcome) {
   return outcome.final.empty() || outcome.beaten ? std::nullopt : time_us(outcome);
 }
 
-void add_leaders(const std::vector<const Outcome*>& timed, const Measure& measure, size_t most,
+void add_leaders(const std::vector<const Outcome*>& timed, const TimeOf& time_of, size_t most,
                  std::vector<std::string>& keys) {
   std::vector<std::pair<double, std::string>> order;
   for (const Outcome* outcome : timed) {
-    if (const auto value = measure(*outcome)) order.emplace_back(*value, outcome->key);
+    if (const auto value = time_of(*outcome)) order.emplace_back(*value, outcome->key);
   }
   std::ranges::sort(order);
   for (size_t place = 0; place < std::min(most, order.size()); ++place) {
