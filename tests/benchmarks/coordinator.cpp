@@ -98,11 +98,12 @@ std::vector<Plan> gemm_plans(const runner::Device& device, const std::string& st
   for (int64_t number = 0; number < problems; ++number) {
     job.problems.push_back({{"M", {int64_t{128}}}, {"N", {int64_t{128}}}, {"K", {256 + 8 * number}}});
   }
-  for (const char* axis : {"block_M=64,128,192", "block_N=32,48,64,80,96,112,128,160", "block_K=16,32,48,64",
-                           "num_stages=1,2,3,4", "compiler.unroll=1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16",
-                           "compiler.warp_specialize=0,1", "compiler.wgmma=0,1", "compiler.tma=0,1"}) {
+  for (const char* axis :
+       {"block_M=64,128,192", "block_N=32,48,64,80,96,112,128,160", "block_K=16,32,48,64", "num_stages=1,2,3,4"}) {
     job.settings.space.push_back(parse_axis(axis));
   }
+  Axis& unroll = job.settings.space.emplace_back(Axis{"compiler.unroll"});
+  for (int64_t factor = 1; factor <= 64; ++factor) unroll.values.push_back({factor});
   return make_plans(job, device);
 }
 
