@@ -30,11 +30,13 @@ bool meets_cap(const Tally::Pile& pile) {
          (count >= kFewestSamples && pile.spent_us >= kLongCap);
 }
 
-bool is_enough(const Tally& tally, std::optional<double> best_us) {
+/// `loss` is the fastest run, warm-up included, over the best candidate's time.
+bool is_enough(const Tally& tally, double loss) {
   const std::vector<double>& samples = tally.sound().samples_us;
   if (meets_cap(tally.sound()) || meets_cap(tally.slowed())) return true;
-  if (samples.size() >= 2 && best_us && std::ranges::min(samples) > kClearLoss * *best_us) return true;
-  return tally.sound().spent_us >= kAtLeast && is_tight(samples);
+  const bool has_lasted = tally.sound().spent_us >= kAtLeast;
+  if (samples.size() >= 2 && loss > (has_lasted ? kClearLoss : kBeyondDisturbance)) return true;
+  return has_lasted && is_tight(samples);
 }
 
 }  // namespace
@@ -59,12 +61,15 @@ std::optional<MedianInterval> median_interval(std::vector<double> samples) {
 Outcome collect_samples(const std::function<Outcome(int count)>& take, std::optional<double> best_us) {
   Tally tally;
   double run_us = kBatch;  // What the last run cost. The first comes alone.
+  double fastest_us = HUGE_VAL;
   const auto extend = [&] {
     const auto room = static_cast<double>(kMostSamples - tally.sound().samples_us.size());
     const auto count = static_cast<int>(std::clamp(kBatch / std::max(run_us, 1.0), 1.0, room));
     const Outcome batch = take(count);
     tally.add(batch);
-    if (batch.ok()) run_us = batch.samples_us.back() + batch.untimed_us / count;
+    if (!batch.ok()) return;
+    run_us = batch.samples_us.back() + batch.untimed_us / count;
+    fastest_us = std::min(fastest_us, std::ranges::min(batch.samples_us));
   };
   const auto runs = [&] { return tally.sound().samples_us.size() + tally.slowed().samples_us.size(); };
   const auto spent_us = [&] { return tally.sound().spent_us + tally.slowed().spent_us; };
@@ -72,7 +77,7 @@ Outcome collect_samples(const std::function<Outcome(int count)>& take, std::opti
   while (tally.ok() && spent_us() < kWarmUp && runs() < kMostSamples) extend();
   // The check has run the kernel once already, so a run that is as long as the warm-up is a fair sample.
   if (tally.ok() && (runs() > 1 || tally.outcome().samples_us[0] < kWarmUp)) tally = {};
-  while (tally.ok() && !is_enough(tally, best_us)) extend();
+  while (tally.ok() && !is_enough(tally, best_us ? fastest_us / *best_us : 0)) extend();
   return tally.outcome();
 }
 

@@ -9,6 +9,8 @@ namespace tw::runner {
 
 /// A kernel is clearly slower than another if its fastest sample takes this many times the other's median.
 inline constexpr double kClearLoss = 1.25;
+/// A busy neighbour on the same core can slow a kernel by up to this much, for some tens of milliseconds.
+inline constexpr double kBeyondDisturbance = 2;
 
 struct MedianInterval {
   double low = 0;

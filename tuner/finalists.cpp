@@ -13,6 +13,7 @@ using results::Outcome;
 using TimeOf = std::function<std::optional<double>(const Outcome&)>;
 
 constexpr size_t kByFirstTime = 5;
+constexpr size_t kWithTheBenefitOfTheDoubt = 3;
 constexpr size_t kByCorrectedTime = 3;
 constexpr size_t kEarlierWinners = 3;
 
@@ -29,7 +30,7 @@ std::optional<double> winning_time(const Outcome& outcome) {
   return outcome.final.empty() || outcome.beaten ? std::nullopt : time_us(outcome);
 }
 
-void add_leaders(const std::vector<const Outcome*>& timed, const TimeOf& time_of, size_t most,
+void add_leaders(const std::vector<const Outcome*>& timed, const TimeOf& time_of, size_t most, double within,
                  std::vector<std::string>& keys) {
   std::vector<std::pair<double, std::string>> order;
   for (const Outcome* outcome : timed) {
@@ -38,7 +39,7 @@ void add_leaders(const std::vector<const Outcome*>& timed, const TimeOf& time_of
   std::ranges::sort(order);
   for (size_t place = 0; place < std::min(most, order.size()); ++place) {
     const auto& [value, key] = order[place];
-    if (value <= runner::kClearLoss * order[0].first && std::ranges::count(keys, key) == 0) keys.push_back(key);
+    if (value <= within * order[0].first && std::ranges::count(keys, key) == 0) keys.push_back(key);
   }
 }
 
@@ -47,9 +48,10 @@ void add_leaders(const std::vector<const Outcome*>& timed, const TimeOf& time_of
 std::vector<std::string> choose_finalists(const Scoreboard& board) {
   const std::vector<const Outcome*> timed = board.timed();
   std::vector<std::string> keys;
-  add_leaders(timed, first_time, kByFirstTime, keys);
-  add_leaders(timed, corrected_time, kByCorrectedTime, keys);
-  add_leaders(timed, winning_time, kEarlierWinners, keys);
+  add_leaders(timed, first_time, kByFirstTime, runner::kClearLoss, keys);
+  add_leaders(timed, first_time, kWithTheBenefitOfTheDoubt, runner::kBeyondDisturbance, keys);
+  add_leaders(timed, corrected_time, kByCorrectedTime, runner::kClearLoss, keys);
+  add_leaders(timed, winning_time, kEarlierWinners, runner::kClearLoss, keys);
   return keys;
 }
 

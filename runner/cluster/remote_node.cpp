@@ -10,6 +10,7 @@ class RemoteProblem {
  public:
   RemoteProblem(Switchboard& switchboard, int rank, std::shared_ptr<const Problem> original)
       : switchboard_(switchboard), rank_(rank), id_(switchboard.next_id()), original_(std::move(original)) {}
+  // NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory throws here
   ~RemoteProblem() { switchboard_.tell(rank_, {.kind = Call::Kind::Forget, .problem = id_}); }
   RemoteProblem(const RemoteProblem&) = delete;
   RemoteProblem& operator=(const RemoteProblem&) = delete;

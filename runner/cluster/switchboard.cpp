@@ -26,7 +26,7 @@ Switchboard::Switchboard(Post& post, Interruption interruption)
         }
       }) {}
 
-Switchboard::~Switchboard() {
+Switchboard::~Switchboard() {  // NOLINT(bugprone-exception-escape): only a lack of memory throws here
   const std::lock_guard lock(mutex_);
   const bool whole =
       !interruption_.requested() && std::ranges::none_of(lines_, [](const Line& line) { return line.loss != nullptr; });

@@ -45,7 +45,7 @@ void CacheFlush::flush_piece(void* const* self, char* /*scratch*/, int piece) {
   for (size_t offset = 0; offset < bytes.size(); offset += flush.line_bytes_) {
     [[maybe_unused]] const std::byte* line = bytes.data() + offset;
 #if defined(__x86_64__)
-    if (flush.has_clflushopt_) {
+    if (flush.has_clflushopt_) {  // NOLINT(bugprone-branch-clone): it does not read the instructions
       asm volatile("clflushopt (%0)" : : "r"(line) : "memory");
     } else {
       asm volatile("clflush (%0)" : : "r"(line) : "memory");

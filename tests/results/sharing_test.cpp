@@ -36,7 +36,8 @@ struct Sharing : Fixture {
   void require_stored(const Names& reported, bool local) const {
     Names lost;
     std::ranges::set_difference(reported, stored(local), std::inserter(lost, lost.end()));
-    REQUIRE(lost == Names());
+    CAPTURE(lost);
+    REQUIRE(lost.empty());
   }
 
   /// Commits "a", "b" and "c" on a local disk, the last two to the log, and stays.

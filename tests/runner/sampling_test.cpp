@@ -115,6 +115,13 @@ TEST_CASE("A clear loser stops early, but not on one slow sample, and a close on
   CHECK(Simulated{[](int) { return 110e3; }}.sample(100e3).size() >= 5);
 }
 
+TEST_CASE("A disturbance of 50 ms makes no clear loser") {
+  const int start = GENERATE(0, 20);
+  const std::vector<double> samples =
+      Simulated{[&](int run) { return run >= start && run < start + 30 ? 1700.0 : 1000.0; }}.sample(1000);
+  CHECK(median_interval(samples).value().high == 1000);
+}
+
 TEST_CASE("A failure while timing is the outcome") {
   int batches_left = GENERATE(0, 4);
   const auto take = [&](int count) {

@@ -39,7 +39,7 @@ TEST_CASE("A difference that is sure but tiny is not claimed") {
 }
 
 TEST_CASE_METHOD(Tuning, "Finalists are timed in five fresh sessions, and only those times are reported") {
-  device.time_us = [&](int64_t block) { return (device.sessions == 1 ? 90 : 100) + static_cast<double>(block); };
+  device.time_us = [&](int64_t block) { return (device.sessions == 1 ? 30 : 100) + static_cast<double>(block); };
   const TuningResult result = run({"block=4,8,64"});
   CHECK(device.sessions == 6);
   REQUIRE(result.ranking.size() == 3);
@@ -53,10 +53,15 @@ TEST_CASE_METHOD(Tuning, "Finalists are timed in five fresh sessions, and only t
 
 TEST_CASE_METHOD(Tuning, "A first time that was not in the final does not pass its winner") {
   device.time_us = [&](int64_t block) { return (device.sessions == 1 ? 1 : 10) * static_cast<double>(block); };
-  CHECK(winner(run({"block=8,16"})) == "block=8");
+  CHECK(winner(run({"block=8,32"})) == "block=8");
   CHECK(best() == "block=8");
-  CHECK(winner(run({"block=8,16"})) == "block=8");
+  CHECK(winner(run({"block=8,32"})) == "block=8");
   CHECK(device.timings == 0);
+}
+
+TEST_CASE_METHOD(Tuning, "A runner-up whose first time was disturbed still wins the final") {
+  device.time_us = [&](int64_t block) { return block == 8 ? 100 : device.sessions == 1 ? 170 : 90; };
+  CHECK(winner(run({"block=8,16"})) == "block=16");
 }
 
 TEST_CASE_METHOD(Tuning, "Equal programs are called a tie, in this run and the next") {

@@ -283,7 +283,7 @@ TEST_CASE_METHOD(Tuning, "A lucky first time does not win, in this run, the next
     return runner::Status::Ok;
   };
   device.time_us = [&](int64_t block) {
-    return block != 8 ? 84.0 + static_cast<double>(block) : runs[8] == 1 ? 90 : 110;
+    return block != 8 ? 52.0 + 3 * static_cast<double>(block) : runs[8] == 1 ? 90 : 110;
   };
   const TuningResult result = run({"block=8,16,64"});
   CHECK(winner(result) == "block=16");
