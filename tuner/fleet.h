@@ -74,6 +74,9 @@ struct Share {
   Fleet& fleet;
   size_t kind = 0;
   int stations = 1;  ///< At most.
+  /// To be called when its last candidates are running, so that the next problem can get ready. It then needs one
+  /// station.
+  std::function<void()> wind_down = [] {};
 
   const runner::Device& device() const { return fleet.device(kind); }
   /// As many as its stations can keep busy, and at least those of this process.

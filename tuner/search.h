@@ -61,6 +61,8 @@ class Search {
 
   /// Set once nothing more will be proposed.
   const std::optional<Ending>& ending() const { return ending_; }
+  /// Results may still be to come.
+  bool has_proposed_all() const { return ending_ || charged_ == budget_; }
   void end(Ending ending) { ending_ = ending; }
 
  private:

@@ -113,6 +113,7 @@ class Run {
         const auto has_not_begun = [](const Queued& queued) { return queued.state <= State::Waiting; };
         if (std::erase_if(queue_, has_not_begun) > 0) search_.end(Ending::Seconds);
       }
+      if (search_.has_proposed_all() && std::ssize(queue_) <= share_.stations) share_.wind_down();
       if (queue_.empty() && !wants_more) return;
       if (settle_known()) continue;
       submit_waiting();

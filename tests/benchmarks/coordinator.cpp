@@ -96,7 +96,7 @@ std::vector<Plan> gemm_plans(const runner::Device& device, const std::string& st
   Job job{.kernel = "search-spaces/gemm.py:gemm", .settings = {.budget = {.candidates = budget}, .strategy = strategy}};
   job.problems.clear();
   for (int64_t number = 0; number < problems; ++number) {
-    job.problems.push_back({{"M", {int64_t{128}}}, {"N", {int64_t{128}}}, {"K", {256 + 8 * number}}});
+    job.problems.push_back({{"M", {int64_t{128}}}, {"N", {int64_t{128}}}, {"K", {4096 + 64 * number}}});
   }
   for (const char* axis :
        {"block_M=64,128,192", "block_N=32,48,64,80,96,112,128,160", "block_K=16,32,48,64", "num_stages=1,2,3,4"}) {

@@ -131,5 +131,22 @@ TEST_CASE_METHOD(Gpus, "Problems that need one GPU each run side by side") {
   CHECK(excess == 0);
 }
 
+TEST_CASE_METHOD(Gpus, "The GPUs that a final leaves idle go to the next problem") {
+  Fleet fleet = muster();
+  std::promise<void> started;
+  bool overlapped = false;
+  schedule(fleet, std::vector(2, Demand{.stations = 3}), [&](size_t number, const Share& share) {
+    if (number == 1) {
+      started.set_value();
+    } else {
+      job.settings.space = {parse_axis(axis_up_to("block", 20, 39))};
+      tune(make_plans(job, share.device()).at(0), share, options, log);
+      overlapped = started.get_future().wait_for(std::chrono::seconds(20)) == std::future_status::ready;
+    }
+    return true;
+  });
+  CHECK(overlapped);
+}
+
 }  // namespace
 }  // namespace tw::tuner::fixture
