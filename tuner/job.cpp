@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "compiler/source/error.h"
 #include "tuner/json_fields.h"
@@ -221,6 +222,7 @@ Job with_table(Job job, const Target& target, const TableFlags& flags) {
     job.argument_places[name] = place;
   }
   job.problems = std::move(table.problems);
+  job.rows = std::move(table.rows);
   return job;
 }
 
@@ -249,9 +251,15 @@ Job with_flags(Job job, const Arguments& fixed, const Settings& flags) {
     (same == settings.space.end() ? settings.space.emplace_back() : *same) = axis;
     for (Arguments& problem : job.problems) problem.erase(axis.name);
   }
-  for (Arguments& problem : job.problems) problem = merged(std::move(problem), fixed);
+  const std::vector<Arguments> problems = std::exchange(job.problems, {});
+  const std::vector<Span> rows = std::exchange(job.rows, {});
   std::set<std::string> seen;
-  std::erase_if(job.problems, [&](const Arguments& problem) { return !seen.insert(describe(problem)).second; });
+  for (size_t index = 0; index < problems.size(); ++index) {
+    Arguments problem = merged(problems[index], fixed);
+    if (!seen.insert(describe(problem)).second) continue;
+    job.problems.push_back(std::move(problem));
+    if (index < rows.size()) job.rows.push_back(rows[index]);
+  }
 
   settings.where.insert(settings.where.end(), flags.where.begin(), flags.where.end());
   if (flags.budget.candidates) settings.budget.candidates = flags.budget.candidates;

@@ -58,6 +58,7 @@ struct Job {
   Span kernel_place;
   std::map<std::string, Span> argument_places;  ///< Where the file first names each argument.
   DataForms data_forms;                         ///< What each problem adds to `data`.
+  std::vector<Span> rows;                       ///< Of each problem, if they are from a table.
 };
 
 /// The job as it stands for `target`, with its paths made relative to the working folder.

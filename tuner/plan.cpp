@@ -131,6 +131,28 @@ void require_some_code(const Plan& plan, const runner::Device& device, runner::I
   }
 }
 
+Plan plan_problem(const Job& job, const language::Kernel& kernel, const Arguments& problem,
+                  const runner::Device& device, runner::Interruption interruption) {
+  const Target& target = device.info().target;
+  require_known_names(kernel, target, names_of(problem), job.argument_places);
+  const runner::ProblemOptions data = data_for_problem(job.data, job.data_forms, problem);
+  Plan plan{kernel, problem, Space(), job.settings, data, data_hash(data), std::nullopt};
+  choose_space(plan, target, interruption);
+  require_known_rule_names(plan);
+  plan.reference = find_reference(plan, target, interruption);
+  if (plan.reference) require_fit(data, job.data_forms, plan.reference->params);
+  plan.data.scratch = find_scratch(plan, target, interruption);
+  for (const std::string& name : plan.data.scratch) plan.reference->compared.erase(name);
+  try {
+    require_some_code(plan, device, interruption);
+  } catch (const language::MissingArguments& missing) {
+    if (plan.settings.derive.value_or(Derive::Never) == Derive::Never || missing.names().size() < 2) throw;
+    throw Error(missing.span(), missing.cause(),
+                missing.hint() + "; tile sizes, stages and threads may be left out, to be searched");
+  }
+  return plan;
+}
+
 }  // namespace
 
 Arguments Plan::arguments(const Arguments& config) const {
@@ -147,23 +169,14 @@ std::vector<Plan> make_plans(const Job& job, const runner::Device& device, runne
 
   std::vector<Plan> plans;
   for (const Arguments& problem : job.problems) {
-    require_known_names(kernel, target, names_of(problem), job.argument_places);
-    const runner::ProblemOptions data = data_for_problem(job.data, job.data_forms, problem);
-    Plan plan{kernel, problem, Space(), job.settings, data, data_hash(data), std::nullopt};
-    choose_space(plan, target, interruption);
-    require_known_rule_names(plan);
-    plan.reference = find_reference(plan, target, interruption);
-    if (plan.reference) require_fit(data, job.data_forms, plan.reference->params);
-    plan.data.scratch = find_scratch(plan, target, interruption);
-    for (const std::string& name : plan.data.scratch) plan.reference->compared.erase(name);
     try {
-      require_some_code(plan, device, interruption);
-    } catch (const language::MissingArguments& missing) {
-      if (plan.settings.derive.value_or(Derive::Never) == Derive::Never || missing.names().size() < 2) throw;
-      throw Error(missing.span(), missing.cause(),
-                  missing.hint() + "; tile sizes, stages and threads may be left out, to be searched");
+      plans.push_back(plan_problem(job, kernel, problem, device, interruption));
+    } catch (const Error& error) {
+      if (job.rows.empty()) throw;
+      const Place& row = *job.rows.at(plans.size());
+      throw Error(error.span(), fmt::format("{}, for the problem at {}:{}", error.cause(), row.file->path, row.line),
+                  error.hint());
     }
-    plans.push_back(std::move(plan));
   }
   return plans;
 }

@@ -53,6 +53,9 @@ class TableReader {
     for (size_t column = 0; column < names_.size(); ++column) {
       if (!names_[column].empty()) read_column(column);
     }
+    for (size_t index = 0; index < rows_.size(); ++index) {
+      if (!table_.problems[index].empty()) table_.rows.push_back(place(rows_[index], 0));
+    }
     std::erase(table_.problems, Arguments());
     if (table_.problems.empty()) throw Error(place(header_, 0), "there is no problem below this header");
     return std::move(table_);

@@ -12,6 +12,7 @@ namespace tw::tuner {
 
 struct ProblemTable {
   std::vector<python::Arguments> problems;
+  std::vector<Span> rows;              ///< Of each problem.
   std::map<std::string, Span> places;  ///< Of each argument's heading.
 };
 
