@@ -114,7 +114,24 @@ Outcome Bench::run(const Program& program, const std::set<std::string>& scratch)
 Outcome Bench::check(const Program& program, const std::set<std::string>& scratch) {
   if (const auto other = find_other_tensor(program, problem_, scratch))
     return {.status = Status::Wrong, .message = *other};
-  Outcome outcome = run(program, scratch);
+  return compared(run(program, scratch), program, scratch);
+}
+
+/// Timed runs follow one another, so a finalist must not depend on being the first. That is tested once.
+Outcome Bench::check_twice(const Entrant& entrant) {
+  Outcome first = check(entrant.program, entrant.scratch);
+  if (!first.ok() || sound_twice_.contains(entrant.program.binary.image)) return first;
+  std::optional<Outcome> second = session_->run_again(timeout_seconds_);
+  if (second) second = compared(*second, entrant.program, entrant.scratch);
+  if (second && !second->ok()) {
+    second->message = "in a second run: " + second->message;
+    return *second;
+  }
+  sound_twice_.insert(entrant.program.binary.image);
+  return first;
+}
+
+Outcome Bench::compared(const Outcome& outcome, const Program& program, const std::set<std::string>& scratch) const {
   if (!outcome.ok()) return outcome;
   for (const check::AnswerTensor& expected : problem_.answer.outputs) {
     if (scratch.contains(expected.values.spec().name)) continue;
@@ -149,7 +166,7 @@ std::vector<Outcome> Bench::round(const std::vector<Entrant>& entrants) {
   double slowest_us = 1;
   for (const Entrant& entrant : entrants) {
     Tally& tally = tallies.emplace_back();
-    tally.add(check(entrant.program, entrant.scratch));
+    tally.add(check_twice(entrant));
     slowest_us = std::max(slowest_us, entrant.expected_us);
     if (tally.ok()) session_->has_control();  // Builds it before the clocks rise.
     if (alike && tallies.size() < entrants.size()) continue;

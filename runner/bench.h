@@ -51,6 +51,8 @@ class Bench {
 
  private:
   std::vector<tensors::Parameter> tensors_of(const Program& program, const std::set<std::string>& scratch) const;
+  Outcome check_twice(const Entrant& entrant);
+  Outcome compared(const Outcome& outcome, const Program& program, const std::set<std::string>& scratch) const;
   void take_turn(const Entrant& entrant, double turn_us, Tally& tally);
   Outcome run(const Program& program, const std::set<std::string>& scratch);
   void use_tensors(const std::vector<tensors::Parameter>& params);
@@ -61,6 +63,7 @@ class Bench {
   std::unique_ptr<SharedTensors> own_tensors_;  ///< Those of `session_`, where they are not the problem's.
   std::unique_ptr<Session> session_;
   ControlWatch control_;
+  std::set<std::string> sound_twice_;  ///< Binaries.
 };
 
 /// Runs a program once, in a worker, on `tensors`: its params in order, with their first contents (see

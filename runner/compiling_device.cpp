@@ -26,13 +26,11 @@ class WorkerSession final : public Session {
     // An earlier kernel may have damaged the worker, or it was killed while idle. Only a fresh one's failure counts.
     if (worker_is_used && !outcome.ok() && outcome.status != Status::Timeout && !outcome.failed_assert)
       outcome = ask(request, timeout_seconds);
-    if (!outcome.ok()) return outcome;
+    return with_guards_checked(outcome);
+  }
 
-    if (const auto stray = initial_.find_stray_write(results_)) {
-      worker_.reset();
-      return {.status = Status::Wrong, .message = *stray};
-    }
-    return outcome;
+  std::optional<Outcome> run_again(double timeout_seconds) override {
+    return with_guards_checked(ask({.kind = Request::Kind::RunAgain}, timeout_seconds));
   }
 
   const SharedTensors& results() const override { return results_; }
@@ -71,6 +69,13 @@ class WorkerSession final : public Session {
   }
 
  private:
+  Outcome with_guards_checked(const Outcome& outcome) {
+    const auto stray = outcome.ok() ? initial_.find_stray_write(results_) : std::nullopt;
+    if (!stray) return outcome;
+    worker_.reset();
+    return {.status = Status::Wrong, .message = *stray};
+  }
+
   Outcome ask(const Request& request, double timeout_seconds) {
     // Held here and put back only after success, so that every other way out kills the worker.
     std::unique_ptr<WorkerProcess> worker = std::move(worker_);

@@ -18,7 +18,7 @@ inline constexpr int kInitialDescriptor = 4;  ///< The SharedTensors that every 
 inline constexpr int kResultsDescriptor = 5;  ///< The SharedTensors that a run's results go to.
 
 struct Request {
-  enum class Kind : uint8_t { ListGpus, Build, Open, Run, Load, Time, Control, Count };
+  enum class Kind : uint8_t { ListGpus, Build, Open, Run, RunAgain, Load, Time, Control, Count };
 
   Kind kind = Kind::ListGpus;
   // ListGpus and Open

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "runner/device.h"
 #include "runner/outcome.h"
@@ -21,6 +22,10 @@ class Session {
 
   /// Runs a program once from the initial contents. It is Wrong only if it wrote where it must not.
   virtual Outcome run(const Program& program, double timeout_seconds) = 0;
+
+  /// As `run`, for the program that has just run, with whatever that left in its scratch and its globals. Nothing on
+  /// a device that keeps no such state.
+  virtual std::optional<Outcome> run_again(double /*timeout_seconds*/) { return std::nullopt; }
 
   /// After a `run` that was Ok, the tensors that it wrote. The inputs are not there.
   virtual const SharedTensors& results() const = 0;

@@ -49,10 +49,9 @@ class Server {
       case Request::Kind::Build:
         return {.binary = toolchain::open_toolchain(request.device.target)->build(request.source)};
       case Request::Kind::Open: open(request); break;
-      case Request::Kind::Run:
-        if (const auto stray = executor_->run(request.image, request.recipe)) {
-          return {.kind = Reply::Kind::StrayWrite, .message = *stray};
-        }
+      case Request::Kind::Run: executor_->load(request.image, request.recipe); [[fallthrough]];
+      case Request::Kind::RunAgain:
+        if (const auto stray = executor_->run()) return {.kind = Reply::Kind::StrayWrite, .message = *stray};
         break;
       case Request::Kind::Load: executor_->load(request.image, request.recipe); break;
       case Request::Kind::Time: {

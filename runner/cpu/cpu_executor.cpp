@@ -28,8 +28,7 @@ class CpuExecutor final : public Executor {
     if (cache == Cache::Cold) flush_.emplace(memory);
   }
 
-  std::optional<std::string> run(const std::string& image, const launch::Recipe& recipe) override {
-    load(image, recipe);
+  std::optional<std::string> run() override {
     results_.copy_written_from(initial_);
     kernel_->run(pool_, pointers_.data());
     return std::nullopt;

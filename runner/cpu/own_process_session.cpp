@@ -21,7 +21,8 @@ class OwnProcessSession final : public Session {
   Outcome run(const Program& program, double /*timeout_seconds*/) override {
     return attempt([&]() -> Outcome {
       const KernelOutput output(KernelOutput::To::Stderr);
-      executor_->run(program.binary.image, program.recipe);
+      executor_->load(program.binary.image, program.recipe);
+      executor_->run();
       const auto stray = initial_.find_stray_write(results_);
       return stray ? Outcome{.status = Status::Wrong, .message = *stray} : Outcome();
     });

@@ -36,8 +36,7 @@ class CudaExecutor final : public Executor {
     }
   }
 
-  std::optional<std::string> run(const std::string& image, const launch::Recipe& recipe) override {
-    load(image, recipe);
+  std::optional<std::string> run() override {
     for (size_t param = 0; param < regions_.size(); ++param) {
       if (role(param) != Role::Input) regions_[param].upload(initial_.region(param).data());
     }

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -48,6 +49,24 @@ TEST_CASE("A sample is the time of all of a kernel's steps, in microseconds") {
   REQUIRE(outcome.samples_us.size() == 2);
   CHECK(std::ranges::min(outcome.samples_us) >= 10e3);
   CHECK(std::ranges::min(outcome.samples_us) < 1e6);
+}
+
+TEST_CASE("A finalist that is right only in its first run is wrong") {
+  OnCpu cpu;
+  Program program = cpu.kernels.program({});
+  program.recipe = {{{"once", 1}}};
+  program.binary = toolchain::open_toolchain(cpu.device->info().target)
+                       ->build(fmt::format(R"(
+    static int runs;
+    extern "C" void once(void* const* tensors, char*, int) {{
+      if (runs++ > 0) static_cast<char*>(tensors[{}])[-1] = 0;
+    }})",
+                                           cpu.problem.answer.outputs.at(0).param));
+  cpu.problem.answer.outputs.clear();
+  CHECK(cpu.bench.check(program).ok());
+  const Outcome outcome = cpu.bench.round({{program}}).at(0);
+  CHECK(outcome.status == Status::Wrong);
+  CHECK(outcome.message.starts_with("in a second run: the kernel wrote outside"));
 }
 
 TEST_CASE("A wrong output comes with its mismatch, and a tf32 candidate gets its own tolerance") {
