@@ -83,50 +83,76 @@ int Fleet::compilers(size_t kind) const {
   return count;
 }
 
-Fleet::Member* Fleet::idlest_builder(size_t kind) {
-  const auto idle = [&](const Member& member) {
-    return member.builders[kind] != nullptr ? member.node.compilers - member.building : 0;
+Fleet::Member* Fleet::idlest_builder(size_t kind, const Failures& failures) {
+  const auto idle = [&](Member& member) {
+    return member.builders[kind] != nullptr && !failures.contains(&member) ? member.node.compilers - member.building
+                                                                           : 0;
   };
   Member& idlest = *std::ranges::max_element(members_, {}, idle);
   return idle(idlest) > 0 ? &idlest : nullptr;
 }
 
+bool Fleet::has_other_builder(size_t kind, const Failures& failures) {
+  return std::ranges::any_of(
+      members_, [&](Member& other) { return other.builders[kind] != nullptr && !failures.contains(&other); });
+}
+
+/// The last builder stays, so that every later build fails with its cause.
+bool Fleet::dismiss(Member& member, size_t kind, const std::string& cause) {
+  interruption_.throw_if_requested();
+  if (!has_other_builder(kind, {{&member, cause}})) return false;
+  if (std::exchange(member.builders[kind], nullptr) != nullptr) {
+    warn_(fmt::format("going on without the compilers of a rank on {}: {}", member.node.host, cause));
+  }
+  return true;
+}
+
 runner::Program Fleet::build(size_t kind, const CompiledKernel& kernel) {
+  constexpr int kMostLapses = 3;
+  constexpr size_t kMostFailures = 4;
+  Failures failures;
   std::unique_lock lock(mutex_);
   while (true) {
-    compiler_freed_.wait(lock, [&] { return idlest_builder(kind) != nullptr; });
-    Member& member = *idlest_builder(kind);
+    compiler_freed_.wait(
+        lock, [&] { return idlest_builder(kind, failures) != nullptr || !has_other_builder(kind, failures); });
+    if (!has_other_builder(kind, failures)) throw runner::BuildFailure(failures.begin()->second);
+    Member& member = *idlest_builder(kind, failures);
     const runner::Device& builder = *member.builders[kind];
     const auto leave = [&] {
       lock.lock();
       --member.building;
       compiler_freed_.notify_all();
     };
-    // The last builder stays, so that every later build fails with its cause.
-    const auto dismiss = [&](const std::string& cause) {
-      leave();
-      interruption_.throw_if_requested();
-      const auto is_other = [&](const Member& other) { return &other != &member && other.builders[kind] != nullptr; };
-      if (std::ranges::none_of(members_, is_other)) return false;
-      if (std::exchange(member.builders[kind], nullptr) != nullptr) {
-        warn_(fmt::format("going on without the compilers of a rank on {}: {}", member.node.host, cause));
-      }
-      return true;
-    };
     ++member.building;
     lock.unlock();
+    std::optional<runner::Program> program;
     try {
-      runner::Program program = builder.build(kernel);
+      program = builder.build(kernel);
+    } catch (const runner::BuildFailure& failure) {
       leave();
-      return program;
+      failures.emplace(&member, failure.what());
+      const bool is_confirmed = failures.size() > 1 && member.has_built;
+      if (is_confirmed || failures.size() == kMostFailures) throw;
+      continue;
     } catch (const runner::NodeLost& loss) {
-      if (!dismiss(loss.what())) throw;
+      leave();
+      if (!dismiss(member, kind, loss.what())) throw;
+      continue;
     } catch (const Error& error) {
-      if (!dismiss(error.cause())) throw;
+      leave();
+      if (!dismiss(member, kind, error.cause())) throw;
+      continue;
     } catch (...) {
       leave();
       throw;
     }
+    leave();
+    member.has_built = true;
+    member.lapses = 0;
+    for (const auto& [failed, cause] : failures) {
+      if (++failed->lapses == kMostLapses) dismiss(*failed, kind, "they fail on sources that others build: " + cause);
+    }
+    return std::move(*program);
   }
 }
 
@@ -193,6 +219,22 @@ void Team::give_up(Fleet::Seat& seat, bool lost, const std::string& cause) {
     fleet_.warn_(fmt::format("going on without {}: {}", seat.name, cause));
 }
 
+/// Throws Error if a failure among the outcomes is the station's own, and another station could take its place.
+void Team::require_health(Fleet::Seat& seat, const std::shared_ptr<const runner::Problem>& problem,
+                          const runner::Order& order, const std::vector<runner::Outcome>& outcomes) {
+  std::unique_lock lock(fleet_.mutex_);
+  if (std::ranges::all_of(outcomes, &runner::Outcome::ok)) {
+    if (!sound_order_)
+      sound_order_ = std::make_shared<runner::Order>(runner::Order{.entrants = {order.entrants.at(0)}});
+    return;
+  }
+  const auto is_other = [&](const Fleet::Seat& other) { return &other != &seat && is_usable(other); };
+  if (!sound_order_ || std::ranges::none_of(fleet_.seats_, is_other)) return;
+  lock.unlock();
+  const runner::Outcome again = seat.station->run(problem, *sound_order_).at(0);
+  if (!again.ok()) throw Error({}, "it fails a program that was right before: " + again.message);
+}
+
 Team::Report Team::run(const std::shared_ptr<const runner::Problem>& problem, const runner::Order& order) {
   while (true) {
     Fleet::Seat& seat = take_seat();
@@ -205,6 +247,7 @@ Team::Report Team::run(const std::shared_ptr<const runner::Problem>& problem, co
       const auto start = std::chrono::steady_clock::now();
       Report report{seat.station->run(problem, order), seat.name};
       report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      require_health(seat, problem, order, report.outcomes);
       stand_up();
       return report;
     } catch (const runner::NodeLost& loss) {

@@ -3,8 +3,10 @@
 #include <condition_variable>
 #include <exception>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -35,7 +37,8 @@ class Fleet {
   /// For generating code, which this process does for all.
   TaskPool& generators() { return generators_; }
 
-  /// On the node with the most idle compilers, once there is one. Throws as `Device::build` does.
+  /// On the node with the most idle compilers, once there is one. A failure may be that node's, so others try too.
+  /// Throws as `Device::build` does.
   runner::Program build(size_t kind, const CompiledKernel& kernel);
 
  private:
@@ -45,6 +48,8 @@ class Fleet {
     runner::Node node;
     std::vector<const runner::Device*> builders;  ///< By kind; null where it has no such device, or cannot build.
     int building = 0;
+    bool has_built = false;
+    int lapses = 0;  ///< Failures in a row on sources that another node built.
   };
   struct Seat {
     runner::Station* station = nullptr;
@@ -55,8 +60,12 @@ class Fleet {
     bool lost = false;
   };
 
+  using Failures = std::map<Member*, std::string>;  ///< Of one source.
+
   size_t kind_of(const runner::Device& device);
-  Member* idlest_builder(size_t kind);
+  Member* idlest_builder(size_t kind, const Failures& failures);
+  bool has_other_builder(size_t kind, const Failures& failures);
+  bool dismiss(Member& member, size_t kind, const std::string& cause);
 
   runner::Interruption interruption_;
   Warn warn_;
@@ -99,7 +108,8 @@ class Team {
   Team& operator=(const Team&) = delete;
 
   /// Waits for a station and runs the order there. If the station fails, another takes the order; the last one's
-  /// failure is thrown. May be called from many threads.
+  /// failure is thrown. A station that fails both this order and one that was sound has failed. May be called from many
+  /// threads.
   Report run(const std::shared_ptr<const runner::Problem>& problem, const runner::Order& order);
 
   /// Keeps at most that many stations from now on. No `run` may be under way.
@@ -109,6 +119,8 @@ class Team {
   Fleet::Seat& take_seat();
   void give_up(Fleet::Seat& seat, bool lost, const std::string& cause);
   bool is_usable(const Fleet::Seat& seat) const;
+  void require_health(Fleet::Seat& seat, const std::shared_ptr<const runner::Problem>& problem,
+                      const runner::Order& order, const std::vector<runner::Outcome>& outcomes);
 
   Fleet& fleet_;
   size_t kind_;
@@ -117,6 +129,7 @@ class Team {
   int held_ = 0;
   std::set<const Fleet::Seat*> shunned_;  ///< They failed on this problem, and may yet suit another.
   std::exception_ptr last_failure_;
+  std::shared_ptr<const runner::Order> sound_order_;  ///< A check that some station has passed.
 };
 
 }  // namespace tw::tuner

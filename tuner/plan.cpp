@@ -134,7 +134,7 @@ void require_some_code(const Plan& plan, const runner::Device& device, runner::I
 Plan plan_problem(const Job& job, const language::Kernel& kernel, const Arguments& problem,
                   const runner::Device& device, runner::Interruption interruption) {
   const Target& target = device.info().target;
-  require_known_names(kernel, target, names_of(problem), job.argument_places);
+  tuner::require_known_names(kernel, target, names_of(problem), job.argument_places);
   const runner::ProblemOptions data = data_for_problem(job.data, job.data_forms, problem);
   Plan plan{kernel, problem, Space(), job.settings, data, data_hash(data), std::nullopt};
   choose_space(plan, target, interruption);

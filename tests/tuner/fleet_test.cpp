@@ -96,6 +96,29 @@ TEST_CASE_METHOD(Gpus, "The others do the work of a GPU that fails or is lost, a
   CHECK(fleet.stations(0) == (lost ? 2 : 3));
 }
 
+TEST_CASE_METHOD(Gpus, "A node whose compiler is broken is left out, and a source that none builds is to blame") {
+  gpus[0].on_build = [](int64_t /*block*/) { throw runner::BuildFailure("no assembler"); };
+  gpus[1].on_build = gpus[2].on_build = [](int64_t block) {
+    if (block == 39) throw runner::BuildFailure("too large");
+  };
+  Fleet fleet = muster();
+  CHECK(counts(run_on(fleet)) == "compile_error=1 ok=19");
+  REQUIRE(warnings.size() == 1);
+  CHECK(warnings[0].starts_with("going on without the compilers of a rank on host1"));
+}
+
+TEST_CASE_METHOD(Gpus,
+                 "A GPU that starts to crash everything is left out, and a program that crashes all is to blame") {
+  std::atomic<int> runs = 0;
+  const auto healthy = [](int64_t block) { return block == 39 ? runner::Status::Crashed : runner::Status::Ok; };
+  gpus[0].on_run = [&](int64_t block) { return ++runs > 1 ? runner::Status::Crashed : healthy(block); };
+  gpus[1].on_run = gpus[2].on_run = healthy;
+  Fleet fleet = muster();
+  CHECK(counts(run_on(fleet)) == "crashed=1 ok=19");
+  REQUIRE(warnings.size() == 1);
+  CHECK(warnings[0].starts_with("going on without host1 cpu: it fails a program that was right before"));
+}
+
 TEST_CASE_METHOD(Gpus, "When every GPU is lost, what was reported is kept for the next run") {
   std::atomic<int> runs_left = 7;
   for (ScriptedDevice& gpu : gpus) {

@@ -79,8 +79,7 @@ TEST_CASE_METHOD(Program, "--problems gives a kernel its problems") {
 
 TEST_CASE_METHOD(Program, "A problem that the kernel cannot take is named by its row") {
   folder.write("shapes.csv", "n,dtype\n8,float32\n8,float32\n\n,float16\n");
-  const Finished run = tune("check scale.py:scale --problems shapes.csv --device reference");
-  CHECK(run.status == 2);
+  const Finished run = tune("check scale.py:scale --problems shapes.csv --device reference", 2);
   CHECK_THAT(run.err, HasText("missing argument 'n', for the problem at shapes.csv:5"));
 }
 
