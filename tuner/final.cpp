@@ -63,17 +63,31 @@ void Final::offer(const Contender& contender) {
 void Final::run(const std::function<bool()>& has_time) {
   // Each time round, a finalist has failed and made room for another.
   for (std::vector<std::string> keys; !(keys = choose_finalists(board_)).empty();) {
-    const std::string& last = board_.find(keys[0])->final;
-    if (!last.empty() && std::ranges::all_of(keys, [&](const auto& key) { return board_.find(key)->final == last; })) {
-      conclude(std::string(last), {});
-      return;
-    }
-    const Field field = field_of(keys);
+    if (has_been_held(keys)) return conclude(std::string(board_.find(keys[0])->final), {});
+    Field field = field_of(keys);
     if (field.empty()) return;
+    if (build_champion()) field.push_back(&*champion_);
     listener_.on_stage(field.size() == 1 ? "timing the fastest again"
                                          : fmt::format("timing the fastest {} again", field.size()));
     if (race(field, has_time)) return;
   }
+}
+
+bool Final::has_been_held(const std::vector<std::string>& keys) const {
+  const std::string& last = board_.find(keys[0])->final;
+  return !last.empty() && std::ranges::all_of(keys, [&](const std::string& key) {
+    return board_.find(key)->final == last && (!champion_ || board_.find(key)->beaten);
+  });
+}
+
+bool Final::build_champion() {
+  try {
+    if (champion_ && !champion_->build.valid()) champion_->build = judge_.start_build(champion_->candidate);
+    if (champion_) champion_->build.get();
+  } catch (const runner::BuildFailure&) {
+    champion_.reset();
+  }
+  return champion_.has_value();
 }
 
 /// With its outcome as the board has it, and maybe no build.
@@ -140,6 +154,19 @@ bool Final::race(const Field& field, const std::function<bool()>& has_time) {
     }
   }
 
+  std::vector<std::string> beaten;
+  if (champion_) {
+    const Outcome champion = std::move(outcomes.back());
+    outcomes.pop_back();
+    if (std::ranges::all_of(outcomes, [&](const Outcome& own) { return time_us(champion) <= time_us(own); })) {
+      for (Outcome& own : outcomes) own.beaten = true;
+      listener_.on_warning(fmt::format("`tune best` keeps {}, which an earlier run found: no finalist beat it",
+                                       describe(champion_->candidate.config)));
+    } else {
+      beaten = {champion.key};
+    }
+    champion_.reset();
+  }
   std::vector<std::string> parts;
   for (const Outcome& outcome : outcomes) {
     parts.push_back(fmt::format("{} {}", outcome.key, fmt::join(round_medians(outcome), " ")));
@@ -151,7 +178,7 @@ bool Final::race(const Field& field, const std::function<bool()>& has_time) {
     board_.revise(outcome);
     keys.push_back(outcome.key);
   }
-  conclude(final, keys);
+  conclude(final, keys, beaten);
   return true;
 }
 
@@ -161,12 +188,13 @@ void Final::disqualify(Contender& contender, Outcome failure) {
   failure.cost = trial.outcome.cost;
   trial.outcome = std::move(failure);
   commit_({trial}, {});
+  if (champion_ && &contender == &*champion_) return champion_.reset();
   board_.revise(trial.outcome);
 }
 
-/// `changed` are the keys whose outcomes on the board are newer than the store's.
-void Final::conclude(const std::string& final, std::vector<std::string> changed) {
-  const std::vector<std::string> beaten = board_.crown(final);
+/// `changed` are the keys whose outcomes on the board are newer than the store's. `beaten` are not on the board.
+void Final::conclude(const std::string& final, std::vector<std::string> changed, std::vector<std::string> beaten) {
+  std::ranges::move(board_.crown(final), std::back_inserter(beaten));
   if (changed.empty() && beaten.empty()) return;
   if (changed.empty()) changed = {board_.finalists().at(0)};
   std::vector<results::Trial> trials;

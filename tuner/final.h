@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,10 @@ class Final {
   /// Keeps the builds of the fastest trials that it is offered, to spare building them again.
   void offer(const Contender& contender);
 
+  /// The problem's stored winner, which is not on the board. It runs in the final only to decide which of the two
+  /// winners is served, as times from different finals are not comparable. Its own times stay as they are.
+  void invite(Candidate champion) { champion_ = Contender{std::move(champion)}; }
+
   /// Holds a final unless the finalists have had theirs. Beyond the least number of rounds it goes on while they are
   /// too close to call and `has_time` allows.
   void run(const std::function<bool()>& has_time);
@@ -33,11 +38,13 @@ class Final {
  private:
   using Field = std::vector<Contender*>;
 
+  bool has_been_held(const std::vector<std::string>& keys) const;
+  bool build_champion();
   Contender& contender_of(const std::string& key);
   Field field_of(const std::vector<std::string>& keys);
   bool race(const Field& field, const std::function<bool()>& has_time);
   void disqualify(Contender& contender, results::Outcome failure);
-  void conclude(const std::string& final, std::vector<std::string> changed);
+  void conclude(const std::string& final, std::vector<std::string> changed, std::vector<std::string> beaten = {});
 
   const Plan& plan_;
   const runner::Device& device_;
@@ -47,6 +54,7 @@ class Final {
   Listener& listener_;
   Commit commit_;
   std::map<std::string, Contender> contenders_;  ///< By their outcomes' keys.
+  std::optional<Contender> champion_;
 };
 
 }  // namespace tw::tuner

@@ -8,6 +8,7 @@
 
 #include "tuner/final.h"
 #include "tuner/identity.h"
+#include "tuner/json.h"
 #include "tuner/judge.h"
 #include "tuner/search.h"
 #include "tuner/shortcuts.h"
@@ -55,29 +56,58 @@ class Run {
   TuningResult finish() && {
     result_.strategy = search_.strategy();
     result_.scratch = plan_.data.scratch;
-    try {
+    until_interrupted([&] {
+      const std::vector<results::Trial> winners = stored_winners();
       result_.priors = start_search();
       search();
-      if (options_.timed && !dissenters()) {
-        final_.run([&] { return !search_.time_is_up(); });
-        if (options_.counters) final_.count();
-      }
-    } catch (const runner::Interrupted&) {
-      search_.end(Ending::Interrupted);
+      if (!options_.timed || dissenters()) return;
+      if (std::optional<Candidate> champion = outside_champion(winners)) final_.invite(std::move(*champion));
+      final_.run([&] { return !search_.time_is_up(); });
+      if (options_.counters) final_.count();
+    });
+    result_.dissenters = dissenters();
+    if (plan_.reference) result_.reference_config = plan_.reference->config;
+    if (plan_.reference && options_.store && !board_.answer().key.empty()) {
+      until_interrupted(
+          [&] { options_.store->set_disputed(problem_, plan_.reference->answer, result_.dissenters.has_value()); });
     }
     result_.ending = search_.ending().value_or(Ending::Complete);
-    result_.dissenters = dissenters();
-    if (plan_.reference) {
-      result_.reference_config = plan_.reference->config;
-      if (options_.store && !board_.answer().key.empty()) {
-        options_.store->set_disputed(problem_, plan_.reference->answer, result_.dissenters.has_value());
-      }
-    }
     if (!result_.dissenters) result_.ranking = board_.ranking();
     return std::move(result_);
   }
 
  private:
+  void until_interrupted(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const runner::Interrupted&) {
+      search_.end(Ending::Interrupted);
+    } catch (const results::StoreInterrupted&) {
+      search_.end(Ending::Interrupted);
+    }
+  }
+
+  std::vector<results::Trial> stored_winners() const {
+    if (!options_.store || !plan_.reference) return {};
+    return options_.store->winners(problem_, {.latest = 2, .text = plan_.reference->source});
+  }
+
+  /// The one of those that still holds, unless this run has met it.
+  std::optional<Candidate> outside_champion(const std::vector<results::Trial>& winners) const {
+    for (const results::Trial& winner : winners) {
+      const Outcome& outcome = winner.outcome;
+      if (outcome.answer.key != plan_.reference->answer || outcome.key != hash_of({setting_, winner.code})) continue;
+      if (board_.find(outcome.key) != nullptr) return std::nullopt;
+      Candidate candidate = generate_candidate(
+          plan_, device_, arguments_from_json(winner.config, "a config in the store"), Dumps::Skipped);
+      identify(candidate);
+      if (candidate.trial.outcome.key != outcome.key) continue;
+      candidate.trial.outcome = outcome;
+      return candidate;
+    }
+    return std::nullopt;
+  }
+
   std::optional<int64_t> dissenters() const {
     return plan_.reference && plan_.data.expected.empty() ? board_.dissenters() : std::nullopt;
   }

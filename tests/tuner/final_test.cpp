@@ -64,6 +64,31 @@ TEST_CASE_METHOD(Tuning, "A runner-up whose first time was disturbed still wins 
   CHECK(winner(run({"block=8,16"})) == "block=16");
 }
 
+TEST_CASE_METHOD(Tuning, "The stored winner defends its place against a run in another space, whatever the drift") {
+  double drift = 10;
+  device.time_us = [&](int64_t block) { return drift * static_cast<double>(block); };
+  run({"block=8,32"});
+  drift = 1;
+  CHECK(winner(run({"block=32"})) == "block=32");
+  CHECK(winner(run({"block=16,64"})) == "block=16");
+  CHECK(best() == "block=8");
+  drift = 100;
+  run({"block=4"});
+  CHECK(best() == "block=4");
+  for (const char* axis : {"block=8,32", "block=16,64", "block=4"}) {
+    run({axis});
+    CHECK(device.timings == 0);
+  }
+  CHECK(best() == "block=4");
+}
+
+TEST_CASE_METHOD(Tuning, "A stored winner that fails its defence is served no more") {
+  run({"block=8"});
+  device.on_run = [](int64_t block) { return block == 8 ? runner::Status::Crashed : runner::Status::Ok; };
+  CHECK(counts(run({"block=16"})) == "ok=1");
+  CHECK(best() == "block=16");
+}
+
 TEST_CASE_METHOD(Tuning, "Equal programs are called a tie, in this run and the next") {
   device.time_us = [](int64_t block) { return block == 32 ? 120 : 100; };
   for (int turn = 0; turn < 2; ++turn) {

@@ -81,6 +81,17 @@ TEST_CASE_METHOD(Overnight, "However often tune is killed, it repeats no trial t
   CHECK(result["reused"] >= reported.size());
 }
 
+TEST_CASE_METHOD(Overnight, "An interruption during a wait for the store's lock still prints the best so far") {
+  const Finished run = shell(R"("$TUNE" )" + job + R"(--space block=$(seq -s, 99) 2>progress & tune=$!
+    until grep -qs '^\[2/' progress || ! kill -0 $tune; do sleep 0.02; done
+    { echo .timeout 9000; echo 'BEGIN IMMEDIATE;'; until [ -e ended ]; do sleep 0.02; done; } | sqlite3 tilewright.db &
+    until grep -qs waiting progress || ! kill -0 $tune; do sleep 0.02; done
+    kill -TERM $tune; wait $tune; status=$?; touch ended; wait; exit $status)");
+  CHECK(run.status == 130);
+  CHECK(run.result()["ending"] == "interrupted");
+  CHECK(run.result()["best"].is_object());
+}
+
 TEST_CASE_METHOD(Overnight, "Cold and warm times are stored apart, and share their binaries") {
   const std::string command = R"(TILEWRIGHT_CACHE=cache TILEWRIGHT_CACHE_MB=10 CXX=./hanging-c++ "$TUNE" )" + job;
   const Json warm = shell("HANG_ON=nothing-like-this " + command + "--space block=8").result();

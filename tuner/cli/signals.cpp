@@ -19,7 +19,8 @@ std::atomic<bool> interrupted = false;
 std::atomic<bool> owes_json = false;
 
 void ask_to_stop(int /*signal*/) {
-  constexpr itimerval kGrace{.it_value = {.tv_sec = 1, .tv_usec = 700'000}};
+  // The rest of 2 s is for the system to free large tensors.
+  constexpr itimerval kGrace{.it_value = {.tv_sec = 1, .tv_usec = 300'000}};
   if (!interrupted.exchange(true)) setitimer(ITIMER_REAL, &kGrace, nullptr);
 }
 
