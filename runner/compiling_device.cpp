@@ -40,7 +40,7 @@ class WorkerSession final : public Session {
   }
 
   Outcome time(int count, double timeout_seconds) override {
-    return ask({.kind = Request::Kind::Time, .count = count}, timeout_seconds);
+    return with_guards_checked(ask({.kind = Request::Kind::Time, .count = count}, timeout_seconds));
   }
 
   bool has_control() override { return control_.program() != nullptr; }

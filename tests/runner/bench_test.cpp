@@ -51,7 +51,7 @@ TEST_CASE("A sample is the time of all of a kernel's steps, in microseconds") {
   CHECK(std::ranges::min(outcome.samples_us) < 1e6);
 }
 
-TEST_CASE("A finalist that is right only in its first run is wrong") {
+TEST_CASE("A program that is right only in its first run is wrong") {
   OnCpu cpu;
   Program program = cpu.kernels.program({});
   program.recipe = {{{"once", 1}}};
@@ -67,6 +67,7 @@ TEST_CASE("A finalist that is right only in its first run is wrong") {
   const Outcome outcome = cpu.bench.round({{program}}).at(0);
   CHECK(outcome.status == Status::Wrong);
   CHECK(outcome.message.starts_with("in a second run: the kernel wrote outside"));
+  CHECK(cpu.bench.measure(program).status == Status::Wrong);
 }
 
 TEST_CASE("A wrong output comes with its mismatch, and a tf32 candidate gets its own tolerance") {
