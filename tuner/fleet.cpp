@@ -83,18 +83,20 @@ int Fleet::compilers(size_t kind) const {
   return count;
 }
 
+bool Fleet::may_try(Member& member, size_t kind, const Failures& failures) {
+  return member.builders[kind] != nullptr && !failures.contains(&member);
+}
+
 Fleet::Member* Fleet::idlest_builder(size_t kind, const Failures& failures) {
   const auto idle = [&](Member& member) {
-    return member.builders[kind] != nullptr && !failures.contains(&member) ? member.node.compilers - member.building
-                                                                           : 0;
+    return may_try(member, kind, failures) ? member.node.compilers - member.building : 0;
   };
   Member& idlest = *std::ranges::max_element(members_, {}, idle);
   return idle(idlest) > 0 ? &idlest : nullptr;
 }
 
 bool Fleet::has_other_builder(size_t kind, const Failures& failures) {
-  return std::ranges::any_of(
-      members_, [&](Member& other) { return other.builders[kind] != nullptr && !failures.contains(&other); });
+  return std::ranges::any_of(members_, [&](Member& other) { return may_try(other, kind, failures); });
 }
 
 /// The last builder stays, so that every later build fails with its cause.
@@ -224,8 +226,7 @@ void Team::require_health(Fleet::Seat& seat, const std::shared_ptr<const runner:
                           const runner::Order& order, const std::vector<runner::Outcome>& outcomes) {
   std::unique_lock lock(fleet_.mutex_);
   if (std::ranges::all_of(outcomes, &runner::Outcome::ok)) {
-    if (!sound_order_)
-      sound_order_ = std::make_shared<runner::Order>(runner::Order{.entrants = {order.entrants.at(0)}});
+    if (!sound_order_) sound_order_ = runner::Order{.entrants = {order.entrants.at(0)}};
     return;
   }
   const auto is_other = [&](const Fleet::Seat& other) { return &other != &seat && is_usable(other); };

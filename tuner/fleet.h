@@ -63,6 +63,7 @@ class Fleet {
   using Failures = std::map<Member*, std::string>;  ///< Of one source.
 
   size_t kind_of(const runner::Device& device);
+  static bool may_try(Member& member, size_t kind, const Failures& failures);
   Member* idlest_builder(size_t kind, const Failures& failures);
   bool has_other_builder(size_t kind, const Failures& failures);
   bool dismiss(Member& member, size_t kind, const std::string& cause);
@@ -129,7 +130,7 @@ class Team {
   int held_ = 0;
   std::set<const Fleet::Seat*> shunned_;  ///< They failed on this problem, and may yet suit another.
   std::exception_ptr last_failure_;
-  std::shared_ptr<const runner::Order> sound_order_;  ///< A check that some station has passed.
+  std::optional<runner::Order> sound_order_;  ///< A check that some station has passed. It is set once.
 };
 
 }  // namespace tw::tuner

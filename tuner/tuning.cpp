@@ -96,7 +96,7 @@ class Run {
   std::optional<Candidate> outside_champion(const std::vector<results::Trial>& winners) const {
     for (const results::Trial& winner : winners) {
       const Outcome& outcome = winner.outcome;
-      if (outcome.answer.key != plan_.reference->answer || outcome.key != hash_of({setting_, winner.code})) continue;
+      if (outcome.answer.key != plan_.reference->answer || outcome.key != key_of(winner.code)) continue;
       if (board_.find(outcome.key) != nullptr) return std::nullopt;
       Candidate candidate = generate_candidate(
           plan_, device_, arguments_from_json(winner.config, "a config in the store"), Dumps::Skipped);
@@ -199,13 +199,15 @@ class Run {
                           : std::nullopt;
   }
 
+  std::string key_of(const std::string& code) const { return hash_of({setting_, code}); }
+
   /// Holds a candidate to the reference's tensors, and gives its outcome a key.
   void identify(Candidate& candidate) const {
     if (plan_.reference) require_same_tensors(candidate, *plan_.reference);
     results::Trial& trial = candidate.trial;
     const std::string task = plan_.reference ? plan_.reference->answer : problem_.kernel + problem_.arguments;
     trial.outcome.key = !trial.code.empty()
-                            ? hash_of({setting_, trial.code})
+                            ? key_of(trial.code)
                             : hash_of({setting_, task, trial.config, std::string(to_string(trial.outcome.status))});
   }
 
