@@ -22,6 +22,7 @@ dependencies:
   - binutils
   - python
   - numpy
+  - libopenblas
   # For NVIDIA GPUs. The CPU needs none of these.
   - cuda-version=13
   - cuda-nvcc

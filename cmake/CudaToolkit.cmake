@@ -1,4 +1,4 @@
-# Sets TILEWRIGHT_HAS_CUDA. Only the toolkit's headers are needed: its libraries are opened at run time.
+# Sets TILEWRIGHT_HAS_CUDA and TILEWRIGHT_HAS_CUBLASLT. Only the toolkit's headers are needed: its libraries are opened at run time.
 option(TILEWRIGHT_CUDA "Support NVIDIA GPUs if the CUDA toolkit is found" ON)
 
 set(TILEWRIGHT_HAS_CUDA OFF)
@@ -22,6 +22,11 @@ if(TILEWRIGHT_HAS_CUDA)
   target_include_directories(tilewright_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS}
                                                                       ${TILEWRIGHT_NVRTC_INCLUDE}
                                                                       ${TILEWRIGHT_CUPTI_INCLUDE})
+  find_path(TILEWRIGHT_CUBLASLT_INCLUDE cublasLt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  if(TILEWRIGHT_CUBLASLT_INCLUDE)
+    set(TILEWRIGHT_HAS_CUBLASLT ON)
+    target_include_directories(tilewright_cuda_headers SYSTEM INTERFACE ${TILEWRIGHT_CUBLASLT_INCLUDE})
+  endif()
 else()
   message(STATUS "Building without CUDA: it is switched off, or there is no CUDA 13 toolkit with NVRTC and CUPTI")
 endif()
@@ -30,6 +35,9 @@ endif()
 function(tilewright_cuda_sources target folder)
   if(TILEWRIGHT_HAS_CUDA)
     file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+    if(NOT TILEWRIGHT_HAS_CUBLASLT)
+      list(FILTER sources EXCLUDE REGEX "/cublaslt_[^/]*$")
+    endif()
     target_sources(${target} PRIVATE ${sources})
   endif()
 endfunction()

@@ -3,6 +3,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "results/evidence_rows.h"
 #include "results/trial_rows.h"
 
 namespace tw::results {
@@ -58,6 +59,11 @@ class Merge {
     }
     for (Statement rows(from_, "SELECT key FROM converged"); next(rows);) {
       Statement(into_, "INSERT OR IGNORE INTO converged VALUES (?)", rows.text(0)).step();
+    }
+    merge_shared_evidence(into_, from_);
+    for (const auto& [theirs, ours] : std::map(problems_.begin(), problems_.end())) {
+      for (const Manifest& manifest : read_manifests(from_, theirs)) write_manifest(into_, ours, manifest, true);
+      for (const Rematch& rematch : read_rematches(from_, theirs)) write_rematch(into_, ours, rematch);
     }
     return merged_;
   }

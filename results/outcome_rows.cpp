@@ -2,30 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-#include <nlohmann/json.hpp>
+#include "results/columns.h"
 
 namespace tw::results {
 namespace {
-
-/// JSON has no NaN or infinity, and a figure that is neither says nothing.
-Readings finite(Readings readings) {
-  std::erase_if(readings, [](const auto& reading) { return !std::isfinite(reading.second); });
-  return readings;
-}
-
-std::string json_text(const nlohmann::json& value) {
-  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
-template <typename Value>
-Value read_json(const Database& database, const std::string& text, std::string_view column, std::string_view form) {
-  try {
-    return nlohmann::json::parse(text).get<Value>();
-  } catch (const nlohmann::json::exception&) {
-    throw database.damaged(fmt::format("an outcome's {} is not {}", column, form));
-  }
-}
 
 void write_resources(const Database& database, int64_t id, const std::optional<Resources>& resources) {
   Statement(database, "DELETE FROM resources WHERE outcome = ?", id).step();
@@ -67,22 +47,23 @@ OutcomeRow read_outcome(const Database& database, int64_t id) {
     LEFT JOIN resources ON resources.outcome = id WHERE id = ?)sql",
                 id);
   if (!row.step()) throw database.damaged("a trial lacks its outcome");
-  Outcome outcome{.key = row.text(0),
-                  .status = read_status(database, row.text(1)),
-                  .reason = row.text(2),
-                  .message = row.text(3),
-                  .mismatch = row.text(4),
-                  .answer = {row.text(5), row.text(6), row.text(7), row.integer(8)},
-                  .toolchain = row.text(9),
-                  .timing = row.text(10),
-                  .rounds_us = read_json<std::vector<std::vector<double>>>(database, row.text(11), "rounds_us",
-                                                                           "a list of lists of numbers"),
-                  .station = row.text(12),
-                  .conditions = read_json<std::vector<Readings>>(database, row.text(13), "conditions",
-                                                                 "a list of objects of numbers"),
-                  .counters = read_json<Readings>(database, row.text(14), "counters", "an object of numbers"),
-                  .final = row.text(15),
-                  .beaten = row.integer(16) != 0};
+  Outcome outcome{
+      .key = row.text(0),
+      .status = read_status(database, row.text(1)),
+      .reason = row.text(2),
+      .message = row.text(3),
+      .mismatch = row.text(4),
+      .answer = {row.text(5), row.text(6), row.text(7), row.integer(8)},
+      .toolchain = row.text(9),
+      .timing = row.text(10),
+      .rounds_us = read_json<std::vector<std::vector<double>>>(database, row.text(11), "an outcome's rounds_us",
+                                                               "a list of lists of numbers"),
+      .station = row.text(12),
+      .conditions = read_json<std::vector<Readings>>(database, row.text(13), "an outcome's conditions",
+                                                     "a list of objects of numbers"),
+      .counters = read_json<Readings>(database, row.text(14), "an outcome's counters", "an object of numbers"),
+      .final = row.text(15),
+      .beaten = row.integer(16) != 0};
   std::erase(outcome.rounds_us, std::vector<double>());
   if (const auto build_seconds = row.real(19)) outcome.cost = {*build_seconds, row.real(20).value_or(0)};
   if (const auto occupancy = row.real(26)) {
@@ -106,8 +87,6 @@ void write_outcome(const Database& database, OutcomeRow& row) {
               answer.basis, answer.warnings, answer.flops)
         .step();
   }
-  nlohmann::json conditions = nlohmann::json::array();
-  for (const Readings& round : outcome.conditions) conditions.push_back(finite(round));
   Statement(database, R"sql(
     INSERT INTO outcomes (key, answer, status, reason, message, mismatch, toolchain, timing, rounds_us, time_us, spread,
                           station, conditions, counters, final, beaten, judged, revoked)
@@ -118,7 +97,7 @@ void write_outcome(const Database& database, OutcomeRow& row) {
         = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18))sql",
             outcome.key, answer.key, to_string(outcome.status), outcome.reason, outcome.message, outcome.mismatch,
             outcome.toolchain, outcome.timing, json_text(outcome.rounds_us), time_us(outcome), spread(outcome),
-            outcome.station, json_text(conditions), json_text(finite(outcome.counters)), outcome.final,
+            outcome.station, conditions_text(outcome.conditions), json_text(finite(outcome.counters)), outcome.final,
             int64_t{outcome.beaten}, row.judged, row.revoked)
       .step();
   if (row.id == 0) row.id = database.last_id();

@@ -1,18 +1,13 @@
 #include "results/recording.h"
 
 #include <algorithm>
-#include <chrono>
 #include <set>
 
+#include "results/columns.h"
 #include "results/trial_rows.h"
 
 namespace tw::results {
 namespace {
-
-int64_t now_us() {
-  return std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::system_clock::now().time_since_epoch())
-      .count();
-}
 
 OutcomeRow replaced(const OutcomeRow& stored, const Outcome& outcome) {
   OutcomeRow row{.id = stored.id, .outcome = outcome, .judged = stored.judged};

@@ -34,10 +34,17 @@ std::optional<Status> parse_status(std::string_view name) {
   return std::nullopt;
 }
 
+double median(const std::vector<double>& values) { return quantile(values, 0.5); }
+
 std::vector<double> round_medians(const Outcome& outcome) {
   std::vector<double> medians;
   for (const auto& round : counted_rounds(outcome)) medians.push_back(quantile(round, 0.5));
   return medians;
+}
+
+std::vector<Readings> round_conditions(const Outcome& outcome) {
+  if (outcome.conditions.size() != outcome.rounds_us.size()) return {};
+  return {outcome.conditions.end() - std::ssize(counted_rounds(outcome)), outcome.conditions.end()};
 }
 
 std::optional<double> time_us(const Outcome& outcome) {

@@ -94,10 +94,16 @@ struct Outcome {
   bool operator==(const Outcome&) const = default;
 };
 
+/// `values` is not empty.
+double median(const std::vector<double>& values);
+
 /// The medians of the rounds that count: its final's if it has had one, and else all.
 std::vector<double> round_medians(const Outcome& outcome);
 
-/// The median of those; nothing if it was never timed.
+/// The device's conditions in those rounds; empty unless each has its own.
+std::vector<Readings> round_conditions(const Outcome& outcome);
+
+/// The median of the rounds' medians; nothing if it was never timed.
 std::optional<double> time_us(const Outcome& outcome);
 
 /// The interquartile range of their samples as a share of their median; nothing if it was never timed.

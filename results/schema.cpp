@@ -151,6 +151,64 @@ CREATE TABLE shortcuts (  -- past code generation; any row may be deleted
 CREATE TABLE converged (
   key TEXT PRIMARY KEY  -- hash of a space, and of the outcomes after which its search expected no more gain
 ) WITHOUT ROWID;
+)sql",
+                                    R"sql(
+CREATE TABLE manifests (  -- how a problem was last tuned
+  id          INTEGER PRIMARY KEY,
+  problem     INTEGER NOT NULL REFERENCES problems,
+  name        TEXT NOT NULL,     -- of the kernel's file, without its folder
+  timing      TEXT NOT NULL,
+  path        TEXT NOT NULL,
+  compiler    TEXT NOT NULL,
+  job         TEXT NOT NULL,     -- JSON: a job of this one problem, whose paths are names in files
+  environment TEXT NOT NULL,     -- JSON object of strings
+  files       TEXT NOT NULL,     -- JSON: each file's name, path and hash
+  written     INTEGER NOT NULL,  -- in microseconds since 1970
+  UNIQUE (problem, name, timing)
+);
+
+CREATE TABLE manifest_sources (  -- the texts of the kernel as it then was
+  manifest INTEGER NOT NULL REFERENCES manifests ON DELETE CASCADE,
+  source   INTEGER NOT NULL REFERENCES sources,
+  PRIMARY KEY (manifest, source)
+) WITHOUT ROWID;
+
+CREATE TABLE attachments (
+  hash  TEXT PRIMARY KEY,
+  bytes BLOB NOT NULL
+);
+
+CREATE TABLE listings (  -- of winners
+  code          TEXT PRIMARY KEY,  -- as a trial's
+  text          TEXT NOT NULL,     -- the generated source
+  operations    REAL NOT NULL,     -- of one run, padding included
+  tensor_bytes  REAL NOT NULL,     -- each tensor once, or twice if it is read and written
+  traffic_bytes REAL NOT NULL,     -- what the blocks load and store
+  peak          TEXT NOT NULL      -- the name of the peak that bounds its operations
+);
+
+CREATE TABLE rematches (  -- a winner's last run of tune bench
+  problem            INTEGER NOT NULL REFERENCES problems,
+  code               TEXT NOT NULL,
+  timing             TEXT NOT NULL,
+  environment        TEXT NOT NULL,
+  rounds_us          TEXT NOT NULL,     -- JSON: each round's median
+  conditions         TEXT NOT NULL,     -- JSON: the device's readings in each round
+  baseline           TEXT NOT NULL,     -- what ran beside it; else empty
+  baseline_job       TEXT NOT NULL,     -- JSON: as a job names that
+  baseline_files     TEXT NOT NULL,     -- as a manifest's files
+  baseline_rounds_us TEXT NOT NULL,
+  written            INTEGER NOT NULL,  -- in microseconds since 1970
+  PRIMARY KEY (problem, code, timing)
+);
+
+CREATE TABLE peaks (
+  device  TEXT NOT NULL,
+  threads INTEGER NOT NULL,
+  name    TEXT NOT NULL,  -- memory or cache; vector; or the operand type of tensor cores
+  rate    REAL NOT NULL,  -- bytes or operations a second: the highest that was measured
+  PRIMARY KEY (device, threads, name)
+) WITHOUT ROWID;
 )sql"};
 
 static_assert(kMigrations.size() == kSchemaVersion);

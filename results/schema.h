@@ -4,7 +4,7 @@
 
 namespace tw::results {
 
-inline constexpr int kSchemaVersion = 2;
+inline constexpr int kSchemaVersion = 3;
 
 /// The version of the schema in the file; 0 if the file is empty.
 /// Throws StoreError if the file is not a store, or is from a later release.

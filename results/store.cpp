@@ -1,5 +1,6 @@
 #include "results/store.h"
 
+#include "results/evidence_rows.h"
 #include "results/history.h"
 #include "results/recording.h"
 #include "results/trial_rows.h"
@@ -139,6 +140,39 @@ bool Store::has_converged(const std::string& key) const {
   return file_->read([&](const Database& database) {
     return Statement(database, "SELECT 1 FROM converged WHERE key = ?", key).step();
   });
+}
+
+void Store::record_manifest(const Problem& problem, const Manifest& manifest, bool measured) {
+  file_->write(
+      [&](const Database& database) { write_manifest(database, save_problem(database, problem), manifest, measured); });
+}
+
+void Store::record_rematch(const Problem& problem, const Rematch& rematch) {
+  file_->write([&](const Database& database) { write_rematch(database, save_problem(database, problem), rematch); });
+}
+
+void Store::record_listing(const Listing& listing) {
+  file_->write([&](const Database& database) { write_listing(database, listing); });
+}
+
+void Store::record_peaks(const Problem& problem, const Readings& peaks) {
+  file_->write([&](const Database& database) { write_peaks(database, problem.device, problem.threads, peaks); });
+}
+
+std::optional<Listing> Store::listing(const std::string& code) const {
+  return file_->read([&](const Database& database) { return read_listing(database, code); });
+}
+
+Readings Store::peaks(const Problem& problem) const {
+  return file_->read([&](const Database& database) { return read_peaks(database, problem.device, problem.threads); });
+}
+
+std::optional<std::string> Store::attachment(const std::string& hash) const {
+  return file_->read([&](const Database& database) { return read_attachment(database, hash); });
+}
+
+std::vector<Campaign> Store::campaigns(const Survey& survey) const {
+  return file_->read([&](const Database& database) { return read_campaigns(database, survey); });
 }
 
 }  // namespace tw::results

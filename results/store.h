@@ -9,6 +9,7 @@
 #include "results/merge.h"
 #include "results/records.h"
 #include "results/store_file.h"
+#include "results/survey.h"
 #include "results/winners.h"
 
 namespace tw::results {
@@ -82,6 +83,24 @@ class Store {
   /// Notes that a search expected no more gain. `key` is a hash of its space and of what it had tried.
   void set_converged(const std::string& key);
   bool has_converged(const std::string& key) const;
+
+  // What reports are made of.
+
+  /// Replaces the problem's manifest of that file's name and timing method. The stored environment stays, unless
+  /// something was `measured` in this one.
+  void record_manifest(const Problem& problem, const Manifest& manifest, bool measured);
+  /// Replaces the problem's rematch of that code and timing method.
+  void record_rematch(const Problem& problem, const Rematch& rematch);
+  void record_listing(const Listing& listing);
+  /// Of the problem's device and threads. Of two measurements of a peak, the higher stays.
+  void record_peaks(const Problem& problem, const Readings& peaks);
+
+  std::optional<Listing> listing(const std::string& code) const;
+  Readings peaks(const Problem& problem) const;
+  /// The bytes of an attachment, if they were kept.
+  std::optional<std::string> attachment(const std::string& hash) const;
+  /// As `read_campaigns`.
+  std::vector<Campaign> campaigns(const Survey& survey = {}) const;
 
  private:
   explicit Store(std::unique_ptr<StoreFile> file) : file_(std::move(file)) {}

@@ -29,3 +29,4 @@ tilewright_library(runner runner USES tilewright_compile tilewright_check tilewr
 file(GLOB folder_sources CONFIGURE_DEPENDS cluster/*.cpp cpu/*.cpp)
 target_sources(tilewright_runner PRIVATE ${folder_sources})
 tilewright_cuda_sources(tilewright_runner runner/cuda)
+target_compile_definitions(tilewright_runner PRIVATE TILEWRIGHT_CUBLASLT=$<BOOL:${TILEWRIGHT_HAS_CUBLASLT}>)

@@ -20,7 +20,7 @@ class WorkerSession final : public Session {
         results_(initial.params()) {}
 
   Outcome run(const Program& program, double timeout_seconds) override {
-    const Request request{.kind = Request::Kind::Run, .image = program.binary.image, .recipe = program.recipe};
+    const Request request = loading(Request::Kind::Run, program);
     const bool worker_is_used = worker_ != nullptr;
     Outcome outcome = ask(request, timeout_seconds);
     // An earlier kernel may have damaged the worker, or it was killed while idle. Only a fresh one's failure counts.
@@ -36,7 +36,7 @@ class WorkerSession final : public Session {
   const SharedTensors& results() const override { return results_; }
 
   Outcome load(const Program& program, double timeout_seconds) override {
-    return ask({.kind = Request::Kind::Load, .image = program.binary.image, .recipe = program.recipe}, timeout_seconds);
+    return ask(loading(Request::Kind::Load, program), timeout_seconds);
   }
 
   Outcome time(int count, double timeout_seconds) override {
@@ -69,6 +69,10 @@ class WorkerSession final : public Session {
   }
 
  private:
+  static Request loading(Request::Kind kind, const Program& program) {
+    return {.kind = kind, .image = program.binary.image, .recipe = program.recipe, .library = program.library};
+  }
+
   Outcome with_guards_checked(const Outcome& outcome) {
     const auto stray = outcome.ok() ? initial_.find_stray_write(results_) : std::nullopt;
     if (!stray) return outcome;
@@ -92,7 +96,8 @@ class WorkerSession final : public Session {
               .failed_assert = reply.kind == Reply::Kind::FailedAssert};
     }
     worker_ = std::move(worker);
-    return {.samples_us = reply.samples_us,
+    return {.message = reply.message,
+            .samples_us = reply.samples_us,
             .conditions = reply.conditions,
             .counters = reply.counters,
             .untimed_us = reply.untimed_us};

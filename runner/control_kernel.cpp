@@ -52,20 +52,28 @@ extern "C" __global__ void tw_control() {
 }
 )";
 
+}  // namespace
+
+const char* control_source(const Target& target) { return target.is_cuda() ? kCudaControl : kCpuControl; }
+
+double control_operations(const Target& target) {
+  const launch::Step step = control_step(target);
+  const int64_t multiply_adds = target.is_cuda() ? 8 * 1024 : 12 * 8192 * target.vector_bytes / 4;
+  return 2 * static_cast<double>(step.blocks * step.threads * multiply_adds);
+}
+
 launch::Step control_step(const Target& target) {
   if (target.is_cuda()) return {"tw_control", kControlBlocksPerSm * target.processors, kControlThreads};
   return {"tw_control", kControlBlocksPerThread * target.processors, 1, kControlScratchBytes};
 }
-
-}  // namespace
 
 const Program* ControlKernel::program() const {
   const std::lock_guard lock(mutex_);
   if (!tried_) {
     // Candidates can be timed without it, and their own builds report a toolchain that is broken.
     try {
-      program_ = Program{.binary = toolchain_.build(target_.is_cuda() ? kCudaControl : kCpuControl),
-                         .recipe = {.steps = {control_step(target_)}}};
+      program_ =
+          Program{.binary = toolchain_.build(control_source(target_)), .recipe = {.steps = {control_step(target_)}}};
     } catch (const BuildFailure&) {
     } catch (const Error&) {
     }

@@ -26,4 +26,9 @@ class ControlKernel {
   mutable std::optional<Program> program_;
 };
 
+const char* control_source(const Target& target);
+launch::Step control_step(const Target& target);
+/// Of one run.
+double control_operations(const Target& target);
+
 }  // namespace tw::runner

@@ -7,6 +7,7 @@
 
 #include "compiler/compile/compile.h"
 #include "runner/launch/recipe.h"
+#include "runner/library_gemm.h"
 #include "runner/tensors/parameters.h"
 #include "runner/toolchain/toolchain.h"
 
@@ -55,6 +56,8 @@ struct Program {
   bool uses_tf32 = false;
   ir::Module traced;                         ///< Only for the emulator, and the reference, which has no binary.
   std::vector<std::vector<size_t>> written;  ///< Only for the emulator: the params that each step writes.
+  /// If it has a variant, a library runs in the binary's place, and the message of a check that it passes names that.
+  LibraryGemm library;
 };
 
 /// Somewhere to run kernels. Every method may be called from many threads. To run a Program, see runner/bench.h.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runner/launch/recipe.h"
+#include "runner/library_gemm.h"
 #include "runner/outcome.h"
 
 namespace tw::runner {
@@ -16,6 +17,8 @@ class Executor {
   virtual ~Executor() = default;
 
   virtual void load(const std::string& image, const launch::Recipe& recipe) = 0;
+  /// Loads a library's product in a binary's place, and gives the library's name.
+  virtual std::string load_library(const LibraryGemm& /*product*/) { throw launch::Failure(kNoSuchVariant); }
 
   /// Runs the binary that was loaded last, once, from the initial tensors, and puts the regions that it may write in
   /// the results. Describes a write in an input's region, if one was possible and happened.

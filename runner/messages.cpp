@@ -9,7 +9,9 @@
 namespace tw::runner {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, info, obstacle)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, cache, device, source, ordinal, params, image, recipe, count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LibraryGemm, a, b, c, batch, m, n, k, a_transposed, b_transposed, accumulates,
+                                   variant)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, cache, device, source, ordinal, params, image, recipe, library, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, message, hint, samples_us, untimed_us, conditions, counters, gpus,
                                    binary)
 

@@ -33,6 +33,7 @@ struct Request {
   // Run, Load and Control
   std::string image;
   launch::Recipe recipe;
+  LibraryGemm library;
   // Time and Control
   int count = 0;
 };

@@ -49,11 +49,13 @@ class Server {
       case Request::Kind::Build:
         return {.binary = toolchain::open_toolchain(request.device.target)->build(request.source)};
       case Request::Kind::Open: open(request); break;
-      case Request::Kind::Run: executor_->load(request.image, request.recipe); [[fallthrough]];
-      case Request::Kind::RunAgain:
+      case Request::Kind::Run:
+      case Request::Kind::RunAgain: {
+        const std::string name = request.kind == Request::Kind::Run ? load(request) : "";
         if (const auto stray = executor_->run()) return {.kind = Reply::Kind::StrayWrite, .message = *stray};
-        break;
-      case Request::Kind::Load: executor_->load(request.image, request.recipe); break;
+        return {.message = name};
+      }
+      case Request::Kind::Load: load(request); break;
       case Request::Kind::Time: {
         const KernelOutput output(KernelOutput::To::Nowhere);
         return {.samples_us = executor_->time(request.count),
@@ -67,6 +69,13 @@ class Server {
         return {.counters = executor_->count()};
       }
     }
+    return {};
+  }
+
+  /// Gives the name of a library.
+  std::string load(const Request& request) {
+    if (request.library.variant >= 0) return executor_->load_library(request.library);
+    executor_->load(request.image, request.recipe);
     return {};
   }
 

@@ -20,7 +20,8 @@ function(tilewright_test name folder)
 endfunction()
 target_compile_options(tilewright_test_support PRIVATE -O0)
 tilewright_test(tensors runner/tensors tilewright_tensors)
-tilewright_test(results results tilewright_results)
+find_package(nlohmann_json REQUIRED)
+tilewright_test(results results tilewright_report nlohmann_json::nlohmann_json)
 
 include(runner/Tests.cmake)
 add_subdirectory(benchmarks)
@@ -29,7 +30,6 @@ tilewright_test(check runner/check tilewright_check tilewright_language)
 tilewright_test(python compiler/python tilewright_python)
 tilewright_test(language compiler/language tilewright_language tilewright_reference Threads::Threads)
 
-find_package(nlohmann_json REQUIRED)
 tilewright_test(tuner tuner tilewright_tuner nlohmann_json::nlohmann_json)
 add_dependencies(test_tuner tune)
 target_compile_definitions(test_tuner PRIVATE TILEWRIGHT_TUNE_PROGRAM="$<TARGET_FILE:tune>")
@@ -53,3 +53,8 @@ if(TILEWRIGHT_HAS_CUDA)
 endif()
 add_test(NAME features
          COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/features/features_test.py $<TARGET_FILE:tune> ${devices})
+add_test(NAME report_commands
+         COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/reports/commands_test.py $<TARGET_FILE:tune>
+                 $<$<BOOL:${TILEWRIGHT_HAS_CUBLASLT}>:${CMAKE_CURRENT_BINARY_DIR}/stand_in> COMMAND_EXPAND_LISTS)
+add_test(NAME report_page COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/reports/page_test.py $<TARGET_FILE:tune>)
+set_tests_properties(report_page PROPERTIES SKIP_RETURN_CODE 77)

@@ -1,3 +1,4 @@
+find_package(benchmark 1.7 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(nlohmann_json 3.9 REQUIRED)
@@ -7,13 +8,13 @@ tilewright_library(search tuner/search USES tilewright_python PRIVATE Eigen3::Ei
 target_compile_options(tilewright_search PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O2>)
 target_compile_definitions(tilewright_search PRIVATE EIGEN_NO_CPUID)
 
-tilewright_library(tuner tuner USES tilewright_runner tilewright_results tilewright_search PRIVATE nlohmann_json::nlohmann_json
+tilewright_library(tuner tuner USES tilewright_runner tilewright_report tilewright_search PRIVATE nlohmann_json::nlohmann_json
                    ${XXHASH_LIBRARY})
 target_include_directories(tilewright_tuner SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_source_files_properties(identity.cpp PROPERTIES COMPILE_DEFINITIONS TILEWRIGHT_VERSION="${PROJECT_VERSION}")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tune ${cli_sources})
-target_link_libraries(tune PRIVATE tilewright_tuner CLI11::CLI11)
+target_link_libraries(tune PRIVATE tilewright_tuner CLI11::CLI11 benchmark::benchmark)
 set_target_properties(tune PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 tilewright_warnings(tune)

@@ -132,6 +132,13 @@ double parse_seconds(const std::string& text) {
   throw Error({}, fmt::format("--seconds takes a number above 0, not '{}'", text));
 }
 
+double parse_threshold(const std::string& text) {
+  const bool has_sign = text.ends_with('%');
+  const auto number = parse_number<double>(text.substr(0, text.size() - (has_sign ? 1 : 0)));
+  if (number && std::isfinite(*number) && *number >= 0) return has_sign || *number >= 1 ? *number / 100 : *number;
+  throw Error({}, fmt::format("--threshold takes a share such as 5% or 0.05, not '{}'", text));
+}
+
 std::string parse_debug(const std::string& text) {
   if (text == "source" || text == "ir") return text;
   throw Error({}, fmt::format("--debug takes source or ir, not '{}'", text));

@@ -24,17 +24,6 @@ std::string hex_digest(std::string_view bytes) {
   return fmt::format("{:016x}{:016x}", digest.high64, digest.low64);
 }
 
-std::string file_hash(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string chunk(size_t{1} << 20, '\0');
-  std::vector<std::string> digests;
-  while (file.read(chunk.data(), static_cast<std::streamsize>(chunk.size())).gcount() > 0) {
-    digests.push_back(hex_digest(std::string_view(chunk).substr(0, file.gcount())));
-  }
-  if (!file.eof()) throw Error({}, fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
-  return hash_of(digests);
-}
-
 int kernel_threads(const runner::DeviceInfo& device) { return device.target.is_cuda() ? 0 : device.target.processors; }
 
 }  // namespace
@@ -45,6 +34,17 @@ std::string hash_of(const std::vector<std::string>& parts) {
   std::string joined;
   for (const std::string& part : parts) joined += fmt::format("{}:{}", part.size(), part);
   return hex_digest(joined);
+}
+
+std::string file_hash(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string chunk(size_t{1} << 20, '\0');
+  std::vector<std::string> digests;
+  while (file.read(chunk.data(), static_cast<std::streamsize>(chunk.size())).gcount() > 0) {
+    digests.push_back(hex_digest(std::string_view(chunk).substr(0, file.gcount())));
+  }
+  if (!file.eof()) throw Error({}, fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+  return hash_of(digests);
 }
 
 std::string code_hash(const CompiledKernel& compiled) {

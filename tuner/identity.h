@@ -15,6 +15,9 @@ std::string tilewright_version();
 /// The 128-bit xxHash of a list of texts, in hex.
 std::string hash_of(const std::vector<std::string>& parts);
 
+/// Of a file's contents. Throws Error.
+std::string file_hash(const std::string& path);
+
 /// Of the generated source, its asserts' messages, its launch recipe and its tensors. No path or line number counts.
 std::string code_hash(const CompiledKernel& compiled);
 

@@ -103,6 +103,8 @@ void read_section(const JsonNode& section, Job& job) {
   }
   if (const auto* node = find(section, "where")) job.settings.where = read_rules(*node);
   if (const auto* node = find(section, "budget")) job.settings.budget = read_budget(*node);
+  if (const auto* node = find(section, "baseline")) job.settings.baseline = read_baseline(*node);
+  if (const auto* node = find(section, "answer_with")) job.settings.answer_with = arguments(members(*node));
   read_data(section, job.data, job.data_forms);
 }
 
@@ -125,8 +127,9 @@ std::vector<const JsonNode*> sections_for(const JsonNode& root, const Target& ta
   if (const auto* kind = find(*targets, target.is_cuda() ? "cuda" : "cpu")) sections.push_back(kind);
   for (const JsonNode& section : members(*targets)) {
     const int capability = capability_of(section);
-    require_known_keys(section, "'" + section.key + "'",
-                       {"problems", "space", "where", "budget", "inputs", "expected", "rtol", "atol"});
+    require_known_keys(
+        section, "'" + section.key + "'",
+        {"problems", "space", "where", "budget", "inputs", "expected", "rtol", "atol", "baseline", "answer_with"});
     Job checked;
     read_section(section, checked);
     if (target.is_cuda() && capability == target.capability) sections.push_back(&section);
@@ -182,9 +185,10 @@ JsonNode read_root(const std::string& path) {
   if (const auto* version = find(root, "version"); version != nullptr && integer(*version, 1) > kVersion) {
     throw Error(version->span, fmt::format("this job is for a newer Tilewright: this one reads version {}", kVersion));
   }
-  require_known_keys(root, "the job",
-                     {"version", "kernel", "problems", "space", "where", "budget", "targets", "strategy", "seed",
-                      "cold", "globals", "pass_configs", "inputs", "expected", "rtol", "atol"});
+  require_known_keys(
+      root, "the job",
+      {"version", "kernel", "problems", "space", "where", "budget", "targets", "strategy", "seed", "cold", "globals",
+       "pass_configs", "inputs", "expected", "rtol", "atol", "baseline", "answer_with"});
   return root;
 }
 
@@ -267,6 +271,8 @@ Job with_flags(Job job, const Arguments& fixed, const Settings& flags) {
   if (flags.strategy) settings.strategy = flags.strategy;
   if (flags.seed) settings.seed = flags.seed;
   if (flags.cold) settings.cold = flags.cold;
+  if (flags.baseline) settings.baseline = flags.baseline;
+  settings.answer_with = merged(std::move(settings.answer_with), flags.answer_with);
   settings.globals = merged(std::move(settings.globals), flags.globals);
   settings.pass_configs = merged(std::move(settings.pass_configs), flags.pass_configs);
   return job;

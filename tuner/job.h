@@ -10,6 +10,7 @@
 #include "compiler/python/expression.h"
 #include "compiler/target/target.h"
 #include "runner/problem.h"
+#include "tuner/baseline.h"
 #include "tuner/job_data.h"
 #include "tuner/space.h"
 
@@ -47,6 +48,8 @@ struct Settings {
   Arguments pass_configs;
   std::optional<bool> cold;      ///< Whether stored trials are kept from guiding the search.
   std::optional<Derive> derive;  ///< Unset counts as Never.
+  std::optional<Baseline> baseline;
+  Arguments answer_with;  ///< If not empty, the config that a self-made answer is made with.
 };
 
 struct Job {

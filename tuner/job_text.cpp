@@ -102,7 +102,9 @@ void add_object(Literal::Dict& root, const std::string& key, const Arguments& me
   if (!members.empty()) root.emplace_back(key, to_literal(members));
 }
 
-void add_settings(Literal::Dict& root, const Settings& settings, const fs::path& folder) {
+void add_settings(Literal::Dict& root, const Plan& plan, Settings settings, const FileNamer& name_of) {
+  // A space of that size would be tried whole if the user had written it.
+  if (plan.derived && strategy_of(plan) == "model") settings.strategy = "model";
   Arguments budget;
   if (settings.budget.candidates) budget["candidates"] = {*settings.budget.candidates};
   if (settings.budget.seconds) budget["seconds"] = {*settings.budget.seconds};
@@ -114,33 +116,49 @@ void add_settings(Literal::Dict& root, const Settings& settings, const fs::path&
   Arguments pass_configs = settings.pass_configs;
   if (const auto dump = pass_configs.find(language::kDumpIrPath); dump != pass_configs.end()) {
     const auto* path = std::get_if<std::string>(&dump->second.value);
-    if (path && !path->empty() && !language::starts_at_home(*path)) dump->second = {path_from(folder, *path)};
+    if (path && !path->empty() && !language::starts_at_home(*path)) dump->second = {name_of(*path)};
   }
   add_object(root, "pass_configs", pass_configs);
+  add_object(root, "answer_with", settings.answer_with);
+  if (const std::optional<Baseline>& baseline = settings.baseline) {
+    root.emplace_back("baseline", to_literal(*baseline, baseline->kernel.empty() ? "" : name_of(baseline->kernel)));
+  }
 }
 
-void add_data(Literal::Dict& root, const Job& job, const fs::path& folder) {
-  Arguments inputs = job.data_forms.written_inputs;
-  for (const auto& [name, path] : job.data.inputs) inputs[name] = {path_from(folder, path)};
+void add_data(Literal::Dict& root, const Plan& plan, const FileNamer& name_of) {
+  Arguments inputs = plan.written_inputs;
+  for (const auto& [name, path] : plan.data.inputs) inputs[name] = {name_of(path)};
   add_object(root, "inputs", inputs);
   Arguments expected;
-  for (const auto& [name, path] : job.data.expected) expected[name] = {path_from(folder, path)};
+  for (const auto& [name, path] : plan.data.expected) expected[name] = {name_of(path)};
   add_object(root, "expected", expected);
-  root.insert(root.end(), job.data_forms.written_tolerances.begin(), job.data_forms.written_tolerances.end());
+  root.insert(root.end(), plan.written_tolerances.begin(), plan.written_tolerances.end());
 }
 
 }  // namespace
+
+Literal job_of(const Plan& plan, const FileNamer& name_of) {
+  Literal::Dict root = {{"version", {int64_t{1}}},
+                        {"kernel", {name_of(plan.kernel.path()) + ":" + plan.kernel.name()}}};
+  add_search(root, {plan});
+  Settings settings = plan.settings;
+  settings.seed = settings.seed.value_or(0);
+  settings.baseline.reset();
+  std::erase_if(settings.pass_configs, [](const auto& entry) { return language::only_inspects(entry.first); });
+  if (plan.reference) settings.answer_with = plan.reference->config;
+  add_settings(root, plan, settings, name_of);
+  add_data(root, plan, name_of);
+  return {root};
+}
 
 std::string job_text(const Job& job, const std::vector<Plan>& plans, const Target& target, const fs::path& folder) {
   const language::Kernel& kernel = plans.front().kernel;
   const std::string function = job.kernel.substr(std::min(kernel.path().size(), job.kernel.size()));
   Literal::Dict root = {{"version", {int64_t{1}}}, {"kernel", {path_from(folder, kernel.path()) + function}}};
   add_search(root, plans);
-  Settings settings = job.settings;
-  // A space of that size would be tried whole if the user had written it.
-  if (plans.front().derived && strategy_of(plans.front()) == "model") settings.strategy = "model";
-  add_settings(root, settings, folder);
-  add_data(root, job, folder);
+  const auto name_of = [&](const std::string& path) { return path_from(folder, path); };
+  add_settings(root, plans.front(), job.settings, name_of);
+  add_data(root, plans.front(), name_of);
   const std::string note = plans.front().derived ? fmt::format("// The space was derived for {}.\n", target.name) : "";
   return note + laid_out({root}, 2) + "\n";
 }

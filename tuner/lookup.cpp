@@ -137,6 +137,7 @@ Lookup look_up(const results::Store& store, const Query& query, const runner::De
       for (const results::Trial& trial : store.winners(*problem, sources)) {
         if (best && rank({{}, trial, true}, timing) >= rank(*best, timing)) continue;
         std::optional<Winner> winner = verifier.verify(trial, as_given);
+        if (winner) winner->problem = *problem;
         if (winner && (!best || rank(*winner, timing) < rank(*best, timing))) best = std::move(winner);
       }
     }

@@ -20,7 +20,8 @@ struct Query {
 struct Winner {
   Arguments config;
   results::Trial trial;
-  bool same_code = true;  ///< False if the kernel is as it was, but this compiler makes other code of it.
+  bool same_code = true;     ///< False if the kernel is as it was, but this compiler makes other code of it.
+  results::Problem problem;  ///< That it is stored under, which may be spelled otherwise than the query's.
 };
 
 struct Lookup {

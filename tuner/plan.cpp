@@ -88,6 +88,11 @@ std::optional<Reference> try_reference(const Plan& plan, const Target& target, c
 }
 
 std::optional<Reference> find_reference(const Plan& plan, const Target& target, runner::Interruption interruption) {
+  if (Arguments chosen = plan.settings.answer_with; !chosen.empty()) {
+    tuner::require_known_names(plan.kernel, target, names_of(chosen));
+    for (const auto& [name, value] : plan.problem) chosen.erase(name);
+    return make_reference(plan, chosen, trace(plan.kernel, plan.arguments(chosen), target));
+  }
   std::optional<Arguments> first = plan.derived ? std::optional(own_choices(plan, target)) : std::nullopt;
   // Only the kernel's defaults stand above the rules.
   if (!first || (!first->empty() && broken_rules(plan, plan.start) > 0)) {
@@ -137,6 +142,8 @@ Plan plan_problem(const Job& job, const language::Kernel& kernel, const Argument
   tuner::require_known_names(kernel, target, names_of(problem), job.argument_places);
   const runner::ProblemOptions data = data_for_problem(job.data, job.data_forms, problem);
   Plan plan{kernel, problem, Space(), job.settings, data, data_hash(data), std::nullopt};
+  plan.written_inputs = job.data_forms.written_inputs;
+  plan.written_tolerances = job.data_forms.written_tolerances;
   choose_space(plan, target, interruption);
   require_known_rule_names(plan);
   plan.reference = find_reference(plan, target, interruption);

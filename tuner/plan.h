@@ -41,6 +41,9 @@ struct Plan {
   bool derived = false;
   /// For a derived space, its config with the kernel's defaults, and likely values where there are none.
   Arguments start;
+  /// Of the job's data as it was written: its descriptions of inputs, and its tolerances.
+  Arguments written_inputs;
+  Arguments written_tolerances;
 
   /// What the compiler takes for a config.
   Arguments arguments(const Arguments& config) const;

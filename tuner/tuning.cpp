@@ -10,6 +10,7 @@
 #include "tuner/identity.h"
 #include "tuner/json.h"
 #include "tuner/judge.h"
+#include "tuner/manifest.h"
 #include "tuner/search.h"
 #include "tuner/shortcuts.h"
 
@@ -57,6 +58,7 @@ class Run {
     result_.strategy = search_.strategy();
     result_.scratch = plan_.data.scratch;
     until_interrupted([&] {
+      record_manifest(false);
       const std::vector<results::Trial> winners = stored_winners();
       result_.priors = start_search();
       search();
@@ -73,6 +75,10 @@ class Run {
     }
     result_.ending = search_.ending().value_or(Ending::Complete);
     if (!result_.dissenters) result_.ranking = board_.ranking();
+    until_interrupted([&] {
+      record_manifest(!measured_.empty());
+      record_listing();
+    });
     return std::move(result_);
   }
 
@@ -85,6 +91,18 @@ class Run {
     } catch (const results::StoreInterrupted&) {
       search_.end(Ending::Interrupted);
     }
+  }
+
+  void record_manifest(bool measured) const {
+    if (options_.store) options_.store->record_manifest(problem_, manifest_of(plan_, device_, sources_), measured);
+  }
+
+  void record_listing() const {
+    if (!options_.store || result_.ranking.empty()) return;
+    const Standing& winner = result_.ranking.front();
+    if (options_.store->listing(codes_.at(winner.key))) return;
+    const Candidate candidate = generate_candidate(plan_, device_, winner.config, Dumps::Skipped);
+    if (candidate.compiled) options_.store->record_listing(listing_of(*candidate.compiled, device_.info().target));
   }
 
   std::vector<results::Trial> stored_winners() const {
@@ -352,6 +370,8 @@ class Run {
     for (const Queued& queued : known) {
       const Candidate& candidate = queued.candidate;
       std::erase_if(unsettled_, [&](const auto& entry) { return entry.second == queued.index; });
+      sources_.insert(candidate.trial.source);
+      if (!candidate.trial.code.empty()) codes_[candidate.trial.outcome.key] = candidate.trial.code;
       board_.add(candidate.config, candidate.trial, queued.reused);
       search_.observe(queued.index, candidate.trial.outcome);
       listener_.on_trial(candidate.config, candidate.trial.outcome, queued.reused, board_);
@@ -383,6 +403,8 @@ class Run {
   std::set<std::string> admitted_;             ///< The keys of the code that has been seen.
   std::map<std::string, uint64_t> unsettled_;  ///< The keys that twins must wait for, and whose trial will settle each.
   std::set<std::string> measured_;             ///< The keys of the outcomes that this run made.
+  std::set<std::string> sources_;              ///< Of its trials.
+  std::map<std::string, std::string> codes_;   ///< By the keys of their outcomes.
 };
 
 }  // namespace

@@ -89,6 +89,10 @@ class Surveyor final : public ir::Visitor {
       access(expr->buffer, expr->args, 1, expr->span);
     }
     result_.has_atomics = result_.has_atomics || (expr && is_atomic(expr));
+    if (expr && expr->type.is_float() &&
+        (expr->op == ir::Op::Call || (expr->op >= ir::Op::Neg && expr->op <= ir::Op::Max))) {
+      result_.arithmetic += runs_;
+    }
     Visitor::visit(expr);
   }
 
@@ -211,11 +215,13 @@ class Surveyor final : public ir::Visitor {
     add(Measure::FoldedExtent, span, gemm.k());
     add(Measure::OperandBytes, span, gemm.a.type().bytes());
     add_work(Measure::Operations, span, 2 * gemm.m() * gemm.n() * gemm.k());
+    result_.arithmetic += runs_ * static_cast<double>(2 * gemm.m() * gemm.n() * gemm.k());
   }
 
   void fold(const ir::Buffer& buffer, int axis, const Span& span) {
     add(Measure::FoldedExtent, span, static_shape(buffer).at(axis));
     add_work(Measure::Operations, span, element_count(buffer));
+    result_.arithmetic += runs_ * static_cast<double>(element_count(buffer));
   }
 
   const ir::Launch& launch_;

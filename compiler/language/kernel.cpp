@@ -338,6 +338,16 @@ std::vector<std::string> Kernel::texts(const std::vector<std::string>& imports) 
   return texts;
 }
 
+std::vector<std::shared_ptr<const SourceFile>> Kernel::files() const {
+  if (stored_) return {std::make_shared<const SourceFile>(SourceFile{path(), stored_->text()})};
+  std::vector files = {parsed_->program.code.tree->file};
+  for (const std::string& path : imports().value_or(std::vector<std::string>())) {
+    const auto found = parsed_->program.files.find(path);
+    if (found && found->code) files.push_back(found->code->tree->file);
+  }
+  return files;
+}
+
 std::vector<Parameter> Kernel::parameters(const Target& target) const {
   if (stored_) return {};
   const Arguments none;

@@ -57,6 +57,8 @@ class Kernel {
   /// Its file's text, and what each of those modules is and holds. With the globals, the arguments and the target, that
   /// is all that tracing reads. Throws Error.
   std::vector<std::string> texts(const std::vector<std::string>& imports) const;
+  /// Its file, and then those of the modules that have been imported so far.
+  std::vector<std::shared_ptr<const SourceFile>> files() const;
 
  private:
   struct Parsed;

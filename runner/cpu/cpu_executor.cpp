@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "runner/cpu/blas.h"
 #include "runner/cpu/cache_flush.h"
 #include "runner/launch/cpu_kernel.h"
 
@@ -17,7 +18,7 @@ double microseconds_of(const auto& work) {
 class CpuExecutor final : public Executor {
  public:
   CpuExecutor(int threads, const SharedTensors& initial, const SharedTensors& results, Cache cache)
-      : pool_(threads), initial_(initial), results_(results) {
+      : threads_(threads), pool_(threads), initial_(initial), results_(results) {
     std::vector<std::span<std::byte>> memory;
     for (size_t param = 0; param < initial.params().size(); ++param) {
       const tensors::Role role = initial.params()[param].role;
@@ -30,18 +31,24 @@ class CpuExecutor final : public Executor {
 
   std::optional<std::string> run() override {
     results_.copy_written_from(initial_);
-    kernel_->run(pool_, pointers_.data());
+    run_loaded();
     return std::nullopt;
   }
 
   void load(const std::string& image, const launch::Recipe& recipe) override { kernel_.emplace(image, recipe); }
+
+  std::string load_library(const LibraryGemm& product) override {
+    kernel_.reset();
+    library_ = open_blas(product, results_.start_from(initial_), threads_);
+    return library_.name;
+  }
 
   std::vector<double> time(int count) override {
     untimed_us_ = 0;
     std::vector<double> samples(count);
     for (double& sample : samples) {
       untimed_us_ += microseconds_of([this] { prepare(); });
-      sample = microseconds_of([this] { kernel_->run(pool_, pointers_.data()); });
+      sample = microseconds_of([this] { run_loaded(); });
     }
     return samples;
   }
@@ -56,17 +63,21 @@ class CpuExecutor final : public Executor {
   }
 
  private:
+  void run_loaded() { kernel_ ? kernel_->run(pool_, pointers_.data()) : library_.run(); }
+
   void prepare() {
     for (const size_t param : updated_) tensors::copy_contents(initial_.view(param), results_.view(param));
     if (flush_) flush_->run(pool_);
   }
 
+  int threads_;
   launch::ThreadPool pool_;
   const SharedTensors& initial_;
   const SharedTensors& results_;
   std::vector<void*> pointers_;
   std::vector<size_t> updated_;
   std::optional<launch::CpuKernel> kernel_;
+  BlasCall library_;  ///< Runs where there is no `kernel_`.
   std::optional<launch::CpuKernel> control_;
   std::optional<CacheFlush> flush_;
   double untimed_us_ = 0;

@@ -8,10 +8,23 @@
 #include "runner/cuda/range_profiler.h"
 #include "runner/launch/cuda/cuda_kernel.h"
 
+#if TILEWRIGHT_CUBLASLT
+#include "runner/cuda/cublaslt_gemm.h"
+#endif
+
 namespace tw::runner {
 namespace {
 
 using tensors::Role;
+
+/// What a library cannot do costs only the baseline, and is no fault of the machine.
+auto as_library(const auto& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw launch::Failure(error.cause());
+  }
+}
 
 class CudaExecutor final : public Executor {
  public:
@@ -41,7 +54,7 @@ class CudaExecutor final : public Executor {
       if (role(param) != Role::Input) regions_[param].upload(initial_.region(param).data());
     }
     with_asserts([this] {
-      kernel_->launch(stream_, addresses_);
+      run_loaded();
       stream_.synchronize();
     });
 
@@ -61,8 +74,33 @@ class CudaExecutor final : public Executor {
     kernel_.emplace(driver_, image, recipe);
   }
 
+  std::string load_library([[maybe_unused]] const LibraryGemm& product) override {
+    kernel_.reset();
+    library_ = {};
+    library_kernels_.reset();
+#if TILEWRIGHT_CUBLASLT
+    const auto type = [&](int param) { return to_string(initial_.params().at(param).spec.type); };
+    const auto address = [&](int param) { return reinterpret_cast<void*>(addresses_.at(param)); };
+    const auto gemm = as_library([&] {
+      return std::make_shared<CublasLtGemm>(
+          driver_, GpuProduct{product.m, product.n, product.k, type(product.a), type(product.c), address(product.a),
+                              address(product.b), address(product.c), product.a_transposed, product.b_transposed,
+                              product.accumulates, static_cast<int32_t>(product.batch)});
+    });
+    const auto algorithms = as_library([&] { return gemm->algorithms(); });
+    if (product.variant >= std::ssize(algorithms)) throw launch::Failure(kNoSuchVariant);
+    library_ = [this, gemm, algorithm = algorithms[product.variant]] {
+      as_library([&] { gemm->launch(algorithm, stream_); });
+    };
+    return gemm->name();
+#else
+    throw launch::Failure("Tilewright was built without cuBLASLt's header");
+#endif
+  }
+
   std::vector<double> time(int count) override {
     if (!timer_) start_timer();
+    if (!kernel_ && !library_kernels_) library_kernels_ = timer_->kernels_of(library_);
     if (!monitor_) monitor_.emplace(uuid_);
     std::vector<double> samples;
     monitor_->begin();
@@ -86,12 +124,14 @@ class CudaExecutor final : public Executor {
   }
 
  private:
+  void run_loaded() const { kernel_ ? kernel_->launch(stream_, addresses_) : library_(); }
+
   Workload workload() const {
     const auto restore = [this] {
       for (const auto& [param, original] : originals_) regions_[param].copy_from(original, stream_);
     };
-    return {.launch = [this] { kernel_->launch(stream_, addresses_); },
-            .kernels = kernel_->launched_symbols(),
+    return {.launch = [this] { run_loaded(); },
+            .kernels = kernel_ ? kernel_->launched_symbols() : library_kernels_.value(),
             .restore = restore};
   }
 
@@ -102,7 +142,7 @@ class CudaExecutor final : public Executor {
     try {
       work();
     } catch (const launch::Failure&) {
-      kernel_->throw_if_assert_failed();
+      if (kernel_) kernel_->throw_if_assert_failed();
       throw;
     }
   }
@@ -131,6 +171,8 @@ class CudaExecutor final : public Executor {
   std::map<size_t, launch::DeviceMemory> originals_;  ///< Of the params that are both read and written.
   std::vector<std::byte> input_copy_;
   std::optional<launch::CudaKernel> kernel_;
+  std::function<void()> library_;  ///< Runs where there is no `kernel_`.
+  std::optional<std::vector<std::string>> library_kernels_;
   std::optional<launch::CudaKernel> control_;
   std::optional<KernelTimer> timer_;
   std::optional<GpuMonitor> monitor_;

@@ -239,7 +239,7 @@ TEST_CASE_METHOD(Fixture, "A store of version 1 is read as it is, and loses noth
   CHECK(contents(path) == released);
 
   Store store = Store::open(path);
-  CHECK(query(path, "PRAGMA user_version") == "2");
+  CHECK(query(path, "PRAGMA user_version") == "3");
   CHECK(rows_of_version_1(path) == rows);
   CHECK(store.winners(problem) == std::vector{winner});
   store.record(gemm_problem(), timed("a", 10));

@@ -95,6 +95,12 @@ std::vector<Job> jobs_of(const Flags& flags, const Target& target) {
   return jobs;
 }
 
+void require_times(const runner::DeviceInfo& device, std::string_view command) {
+  if (!device.timing_method.empty()) return;
+  throw Error({}, fmt::format("the device '{}' yields no times, so it cannot {}", device.name, command),
+              "use it with tune check or tune exec");
+}
+
 Job under_flags(Job job, const Flags& flags) {
   for (const auto& [name, input] : flags.inputs) set_input(name, input, job.data, job.data_forms);
   job.data_forms.written_inputs = merged(job.data_forms.written_inputs, flags.written_inputs);

@@ -13,6 +13,9 @@ namespace tw::tuner::cli {
 /// The operands as jobs, before the flags apply. A kernel is a job that says nothing else.
 std::vector<Job> jobs_of(const Flags& flags, const Target& target);
 
+/// Throws Error unless the device yields times, which `command` needs.
+void require_times(const runner::DeviceInfo& device, std::string_view command);
+
 Job under_flags(Job job, const Flags& flags);
 
 /// Plans everything first, so that bad input in the last job does not wait for the first.

@@ -10,6 +10,7 @@
 
 #include "compiler/source/error.h"
 #include "runner/cpu/own_process_session.h"
+#include "tuner/cli/command_table.h"
 #include "tuner/flag_values.h"
 #include "tuner/identity.h"
 #include "tuner/json.h"
@@ -23,65 +24,11 @@ constexpr int kMaxThreads = 4096;
 constexpr int kMaxSeeds = 1000000;
 constexpr int kMaxSample = 1000000;
 
-/// The groups of flags that a command takes.
-enum Takes : unsigned {
-  kKernel = 1,
-  kSearch = 2,
-  kTensors = 4,
-  kEmit = 8,
-  kReplay = 16,
-  kPlan = 32,
-  kTimes = 64,
-  kStores = 1024,
-  kProfiles = 2048,
-  kCompiles = kSearch | kTensors | kEmit
-};
-
-struct Command {
-  std::string_view name;
-  Reply (*run)(const Flags&);
-  unsigned takes;
-  std::string_view summary;
-  std::string_view examples;
-};
-
-constexpr std::array kCommands = {
-    Command{"tune", run_tune, kKernel | kSearch | kTimes | kProfiles,
-            "Search, check, time and store configs; print the winners",
-            R"(
-  tune search-spaces/gemm.json
-  tune gemm.py --set M=1024 --set N=1024 --set K=1024 --budget 40
-  tune gemm.py:gemm --set M=1024 --set N=1024 --set K=1024 --space block_M=64,128 --space compiler.unroll=1,2,4
-  tune job.json --device cpu --threads 1 --budget 20 --where 'block_M <= block_N'
-  tune job.json --device cuda:all --counters
-  mpirun -n 16 --bind-to none tune job.json)"},
-    Command{"check", run_check, kKernel | kSearch, "Compile and check every config; time nothing", R"(
-  tune check job.json
-  tune check gemm.py --set M=100 --set N=70 --set K=50 --space block_K=16,32
-  tune check gather.py --set n=100 --input 'Index={"range": [0, "n - 1"]}')"},
-    Command{"plan", run_plan, kKernel | kSearch | kTimes | kPlan,
-            "Count the legal configs, say why the others are not, and estimate the time; run nothing", R"(
-  tune plan job.json --target sm_90a --list
-  tune plan gemm.py --set M=1024 --set N=1024 --set K=1024 -o job.json)"},
-    Command{"exec", run_exec, kKernel | kTensors, "Run one config on .npy files", R"(
-  tune exec gemm.py --set M=64 --set N=64 --set K=64 --input A=a.npy --input B=b.npy --output C=c.npy)"},
-    Command{"compile", run_compile, kKernel | kEmit, "Print or save what the compiler makes of one config", R"(
-  tune compile gemm.py --set M=4096 --set N=4096 --set K=4096 --target sm_90a
-  tune compile gemm.py --set M=4096 --set N=4096 --set K=4096 --target sm_80 --emit binary -o gemm.cubin)"},
-    Command{"best", run_best, kKernel, "Print the stored winner for a problem", R"(
-  tune best gemm.py --set M=1024 --set N=1024 --set K=1024 --json)"},
-    Command{"replay", run_replay, kReplay, "Score a strategy on spaces that were measured in full", R"(
-  tune replay gemm-A100.csv --budget 50 --seeds 20
-  tune replay cache.json --budget 25,50,100 --prior other-gpu.json --json)"},
-    Command{"merge", run_merge, kStores, "Add the trials of other stores to one", R"(
-  tune merge all.db node1.db node2.db)"},
-    Command{"devices", run_devices, 0, "List the devices that can run kernels", R"(
-  tune devices --json)"}};
-
 /// The values of flags that have a syntax of their own.
 struct Texts {
-  std::vector<std::string> set, space, global, where, pass_config, input, output;
-  std::optional<std::string> budget, seconds, seed, seeds, budgets, sample, threads, jobs, cache, store, debug;
+  std::vector<std::string> set, space, global, where, pass_config, input, output, answer_with;
+  std::optional<std::string> budget, seconds, seed, seeds, budgets, sample, threads, jobs, cache, store, debug,
+      baseline, threshold;
 };
 
 void add_repeated(CLI::App& app, const char* flag, std::vector<std::string>& texts, const char* form,
@@ -111,6 +58,7 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
     add_repeated(app, "--space", texts.space, "NAME=V1,V2",
                  "A searched argument; or auto, to derive a space, or none, to derive none");
     add_repeated(app, "--where", texts.where, "EXPR", "A Python expression that every config must satisfy");
+    add_repeated(app, "--answer-with", texts.answer_with, "NAME=VALUE", "The config that makes the reference answer");
     add_single(app, "--budget", texts.budget, "N", "At most N candidates a problem; pruned configs are free");
     add_single(app, "--seconds", texts.seconds, "S", "Start no candidate after S seconds on a problem");
     add_single(app, "--strategy", flags.settings.strategy, "NAME",
@@ -152,6 +100,29 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
     add_repeated(app, "--prior", flags.priors, "SPACE", "Measurements of another task, to guide the search");
     app.add_flag("--shuffle-priors", flags.shuffle_priors, "Deal each prior's times to its configs at random");
   }
+  if ((takes & kBench) != 0) {
+    add_single(app, "--baseline", texts.baseline, "WHAT",
+               "blas, copy, none, auto or a KERNEL (default: the job's, else auto)");
+    // These are only for the help: `take_benchmark_flags` has taken them.
+    app.add_option("--benchmark_filter")->type_name("REGEX")->description("Run only the benchmarks whose names match");
+    app.add_option("--benchmark_repetitions")->type_name("N")->description("Rounds of each (default: 10)");
+    app.add_option("--benchmark_out")
+        ->type_name("FILE")
+        ->description("Save Google Benchmark's JSON; its other flags work too");
+  }
+  if ((takes & kSelect) != 0) {
+    add_single(app, "--kernel", flags.kernel, "FUNCTION", "Only the problems of this kernel");
+    add_repeated(app, "--set", texts.set, "NAME=VALUE", "Only the problems with this argument");
+  }
+  if ((takes & kReport) != 0) {
+    add_single(app, "-o", flags.output_file, "FILE", "Write there, not to stdout");
+    add_single(app, "--format", flags.format, "FORMAT",
+               "html, md, csv, json or t4 (default: by the file's name, else md)");
+  }
+  if ((takes & kThreshold) != 0) {
+    add_single(app, "--threshold", texts.threshold, "SHARE", "The least change in time that counts (default: 5%)");
+  }
+  if ((takes & kRetune) != 0) app.add_flag("--retune", flags.retune, "Repeat the search too, and time its winner");
   // Every command takes these, so that a script can pass one set to all.
   add_single(app, "--device", flags.device, "DEVICE",
              "auto, cuda[:N|:all], cpu, reference or emulator:sm_{80,90a} (default: auto)");
@@ -199,6 +170,9 @@ void read_texts(const Texts& texts, Flags& flags) {
     flags.device_options.in_own_process = runner::is_being_debugged();
   }
   read_space(texts.space, settings);
+  settings.answer_with = parse_values("--answer-with", texts.answer_with);
+  if (texts.baseline) settings.baseline = parse_baseline(*texts.baseline);
+  if (texts.threshold) flags.threshold = parse_threshold(*texts.threshold);
   if (texts.sample) flags.sample = parse_integer("--sample", *texts.sample, 1, kMaxSample);
   for (const std::string& text : texts.where) settings.where.push_back(parse_rule(text));
   if (texts.budget) settings.budget.candidates = parse_integer("--budget", *texts.budget, 1, kAny);
@@ -224,16 +198,16 @@ void read_texts(const Texts& texts, Flags& flags) {
 }
 
 /// Takes the command's name out of `words`: the first word that is neither a flag nor a flag's value.
-const Command& take_command(std::vector<std::string>& words) {
-  constexpr std::array<std::string_view, 8> kSwitches = {"--json",           "--cold", "--counters", "--list",
-                                                         "--shuffle-priors", "--help", "-h",         "--version"};
+const CommandRow& take_command(std::vector<std::string>& words) {
+  constexpr auto kSwitches = std::to_array<std::string_view>(
+      {"--retune", "--json", "--cold", "--counters", "--list", "--shuffle-priors", "--help", "-h", "--version"});
   for (size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
     const std::string& word = words[at];
     if (word.starts_with('-')) {
       if (word.find('=') == std::string::npos && std::ranges::count(kSwitches, word) == 0) ++at;
       continue;
     }
-    if (const auto* named = std::ranges::find(kCommands, word, &Command::name); named != kCommands.end()) {
+    if (const auto* named = std::ranges::find(kCommands, word, &CommandRow::name); named != kCommands.end()) {
       words.erase(words.begin() + static_cast<ptrdiff_t>(at));
       return *named;
     }
@@ -241,7 +215,7 @@ const Command& take_command(std::vector<std::string>& words) {
     if (word.find_first_of("./=") != std::string::npos || std::filesystem::exists(word, unreadable)) break;
     std::vector<std::string> names;
     names.reserve(kCommands.size());
-    for (const Command& command : kCommands) names.emplace_back(command.name);
+    for (const CommandRow& command : kCommands) names.emplace_back(command.name);
     const std::string nearest = suggest(word, names);
     throw Error({}, fmt::format("'{}' is neither a command nor a file", word),
                 nearest.empty() ? fmt::format("the commands are {}", fmt::join(names, ", ")) : nearest);
@@ -261,12 +235,30 @@ std::vector<std::string> with_tensor_flags_repeated(const std::vector<std::strin
   return spelled;
 }
 
-std::string program_name(const Command& command) {
+/// Each as one word.
+std::vector<std::string> take_benchmark_flags(std::vector<std::string>& words) {
+  std::vector<std::string> taken;
+  std::vector<std::string> others;
+  for (size_t at = 0; at < words.size(); ++at) {
+    const std::string& word = words[at];
+    const bool needs_value = word == "--benchmark_filter" || word == "--benchmark_repetitions" ||
+                             word == "--benchmark_out" || word.ends_with("_format");
+    if (!word.starts_with("--benchmark_")) {
+      others.push_back(word);
+    } else {
+      taken.push_back(needs_value && at + 1 < words.size() ? word + "=" + words[++at] : word);
+    }
+  }
+  words = std::move(others);
+  return taken;
+}
+
+std::string program_name(const CommandRow& command) {
   return &command == kCommands.data() ? "tune" : fmt::format("tune {}", command.name);
 }
 
 /// What CLI11 could not place are the operands, and flags that this command does not have.
-std::vector<std::string> operands_of(const CLI::App& app, const Command& command) {
+std::vector<std::string> operands_of(const CLI::App& app, const CommandRow& command) {
   std::vector<std::string> operands;
   bool flags_ended = false;
   for (const std::string& word : app.remaining()) {
@@ -285,52 +277,39 @@ std::vector<std::string> operands_of(const CLI::App& app, const Command& command
   return operands;
 }
 
-std::string usage(const Command& command) {
-  std::string_view operands = (command.takes & kKernel) != 0 ? " KERNEL" : "";
-  if ((command.takes & kSearch) != 0) operands = " JOB.json...|KERNEL";
-  if ((command.takes & kReplay) != 0) operands = " SPACE...";
-  if ((command.takes & kStores) != 0) operands = " INTO.db FROM.db...";
-  return fmt::format("{}{}", program_name(command), operands);
+std::string usage(const CommandRow& command) {
+  return fmt::format("{}{}", program_name(command), command.operands.usage);
 }
 
-void require_operands(const Command& command, const std::vector<std::string>& operands) {
+void require_operands(const CommandRow& command, const std::vector<std::string>& operands) {
   const std::string hint = fmt::format("usage: {} [flags]; see {} --help", usage(command), program_name(command));
-  if ((command.takes & kReplay) != 0) {
-    if (operands.empty()) throw Error({}, "no measured space was given", hint);
-    return;
-  }
-  if ((command.takes & kStores) != 0) {
-    if (operands.size() < 2) throw Error({}, "no store to merge from was given", hint);
-    if (std::ranges::count(operands, "") > 0) throw Error({}, "a store's name is empty", hint);
-    return;
-  }
-  const size_t least = (command.takes & kKernel) != 0 ? 1 : 0;
-  if (operands.size() < least) {
-    throw Error({}, (command.takes & kSearch) != 0 ? "no job or kernel was given" : "no kernel was given", hint);
+  if (operands.size() < command.operands.least) throw Error({}, std::string(command.operands.lack), hint);
+  if (command.operands.usage.find(".db") != std::string_view::npos && std::ranges::count(operands, "") > 0) {
+    throw Error({}, "a store's name is empty", hint);
   }
   for (size_t at = 0; at < operands.size(); ++at) {
     std::error_code unreadable;
     const std::string& word = operands[at];
-    if (word.find('=') < word.find_first_of("./") &&
+    if ((command.takes & (kKernel | kSelect)) != 0 && word.find('=') < word.find_first_of("./") &&
         !std::filesystem::exists(word.substr(0, word.rfind(':')), unreadable)) {
       throw Error({}, fmt::format("'{}' follows no flag", word), "give each its own: --set M=64 --set N=64");
     }
-    if (at >= least && (command.takes & kSearch) == 0) throw Error({}, fmt::format("unexpected '{}'", word), hint);
+    if (at >= command.operands.most) throw Error({}, fmt::format("unexpected '{}'", word), hint);
   }
 }
 
-std::string help(const CLI::App& app, const Command& command) {
+std::string help(const CLI::App& app, const CommandRow& command) {
   std::string text = fmt::format("{}.\n\nUsage: {} [flags]\n", command.summary, usage(command));
   if ((command.takes & kKernel) != 0)
     text += "KERNEL is FILE.py:FUNCTION, FILE.py where the file holds one kernel, or IR from --emit json.\n";
   if ((command.takes & kReplay) != 0) text += "SPACE is a CSV file, a T4 results file or a Kernel Tuner cache file.\n";
   if (&command == kCommands.data()) {
     text += "\nCommands, each with its own --help:\n";
-    for (const Command& other : kCommands) text += fmt::format("  {:<32}{}\n", usage(other), other.summary);
+    for (const CommandRow& other : kCommands) text += fmt::format("  {:<32}{}\n", usage(other), other.summary);
   }
   text += "\nFlags:\n";
   for (const CLI::Option* option : app.get_options()) {
-    text += fmt::format("  {:<26}{}\n", option->get_name() + " " + option->get_type_name(), option->get_description());
+    text += fmt::format("  {:<28}{}\n", option->get_name() + " " + option->get_type_name(), option->get_description());
   }
   return text + fmt::format("\nExamples:{}\n\nExit status: 0 done; 1 the answer is no; 2 bad input; 130 interrupted.\n",
                             command.examples);
@@ -339,7 +318,7 @@ std::string help(const CLI::App& app, const Command& command) {
 }  // namespace
 
 Invocation parse_command_line(std::vector<std::string> words) {
-  const Command& command = take_command(words);
+  const CommandRow& command = take_command(words);
   Flags flags;
   Texts texts;
   bool wants_help = false;
@@ -350,6 +329,7 @@ Invocation parse_command_line(std::vector<std::string> words) {
   add_flags(app, command.takes, flags, texts);
   app.add_flag("--version", wants_version, "Print the version");
   app.add_flag("-h,--help", wants_help, "Print this help");
+  if ((command.takes & kBench) != 0) flags.benchmark_flags = take_benchmark_flags(words);
   words = with_tensor_flags_repeated(words);
   std::ranges::reverse(words);  // As CLI11 takes them.
   try {

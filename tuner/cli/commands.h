@@ -41,6 +41,12 @@ struct Flags {
   std::optional<int64_t> sample;  ///< Of plan, as are the next.
   bool list = false;
   Arguments written_inputs;  ///< The descriptions among `inputs`, as JSON.
+
+  std::vector<std::string> benchmark_flags;  ///< Google Benchmark's own, for bench.
+  std::optional<std::string> format;
+  std::optional<std::string> kernel;  ///< A function's name, which selects from a store.
+  double threshold = 0.05;
+  bool retune = false;
 };
 
 /// What a command leaves for stdout: `json` under --json, else `text`.
@@ -48,7 +54,7 @@ struct Reply {
   Exit exit = Exit::Done;
   Literal::Dict json;
   std::string text;
-  bool silent = false;  ///< Another rank speaks for this one.
+  bool silent = false;  ///< No `json` is printed: another rank speaks for this one, or `text` is the JSON.
 };
 
 // One file each. They write progress and messages to stderr, and throw Error, StoreError and Interrupted.
@@ -58,6 +64,10 @@ Reply run_plan(const Flags& flags);
 Reply run_exec(const Flags& flags);
 Reply run_compile(const Flags& flags);
 Reply run_best(const Flags& flags);
+Reply run_bench(const Flags& flags);
+Reply run_report(const Flags& flags);
+Reply run_reproduce(const Flags& flags);
+Reply run_compare(const Flags& flags);
 Reply run_replay(const Flags& flags);
 Reply run_merge(const Flags& flags);
 Reply run_devices(const Flags& flags);

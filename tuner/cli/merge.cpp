@@ -14,10 +14,7 @@ results::Store open_source(const std::string& path, const std::string& into, con
   if (std::filesystem::equivalent(path, into, missing)) {
     throw Error({}, fmt::format("cannot merge {} into itself", path), "the first store named is the one that grows");
   }
-  std::optional<results::Store> store = results::Store::open_existing(path, store_options(flags));
-  if (store) return std::move(*store);
-  throw Error({}, std::filesystem::exists(path, missing) ? fmt::format("{} is empty, and so is no store", path)
-                                                         : fmt::format("there is no store {}", path));
+  return open_named_store(path, flags);
 }
 
 }  // namespace

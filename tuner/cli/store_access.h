@@ -11,4 +11,10 @@ inline results::StoreOptions store_options(const Flags& flags) {
   return {.waiting = {.stop = flags.device_options.interruption.flag, .tell = &say}};
 }
 
+/// For reading. Throws Error if there is none.
+results::Store open_named_store(const std::string& path, const Flags& flags);
+
+/// Of the problems that --kernel and --set select. The flags must outlive it.
+results::Survey survey_of(const Flags& flags, results::Survey::Detail detail);
+
 }  // namespace tw::tuner::cli

@@ -194,12 +194,6 @@ Literal text_or_null(const std::string& text) { return text.empty() ? Literal() 
 
 }  // namespace
 
-std::string format_time(double time_us) {
-  if (time_us >= 1e6) return fmt::format("{:.3f} s", time_us / 1e6);
-  if (time_us >= 1e3) return fmt::format("{:.3f} ms", time_us / 1e3);
-  return fmt::format("{:.2f} us", time_us);
-}
-
 std::string format_counts(const Scoreboard& board) {
   std::string text = fmt::format("{} ok", board.count(Status::Ok));
   for (const Status status : results::kStatuses) {

@@ -2,13 +2,14 @@
 
 #include <string>
 
+#include "results/report/wording.h"
 #include "tuner/tuning.h"
 
 // Results as text for people, and as JSON for scripts.
 namespace tw::tuner::cli {
 
-/// "812 us", "1.43 ms".
-std::string format_time(double time_us);
+using results::format_time;
+
 /// "12 ok, 3 pruned".
 std::string format_counts(const Scoreboard& board);
 /// "cpu (Some CPU, 512-bit vectors, 8 threads)".

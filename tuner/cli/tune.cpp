@@ -4,6 +4,7 @@
 #include "tuner/cli/batch.h"
 #include "tuner/cli/console.h"
 #include "tuner/cli/muster.h"
+#include "tuner/cli/peaks.h"
 #include "tuner/cli/store_access.h"
 #include "tuner/identity.h"
 
@@ -14,20 +15,22 @@ Reply coordinate(const Flags& flags, Fleet& fleet) {
   std::vector<std::vector<Plan>> plans;
   for (size_t kind = 0; kind < fleet.kinds(); ++kind) {
     const runner::Device& device = fleet.device(kind);
-    if (device.info().timing_method.empty()) {
-      throw Error({}, fmt::format("the device '{}' yields no times, so it cannot tune", device.info().name),
-                  "use it with tune check or tune exec");
-    }
+    require_times(device.info(), "tune");
     plans.push_back(plans_of(jobs_of(flags, device.info().target), flags, device));
   }
   results::Store store = results::Store::open(flags.store, store_options(flags));
-  return run_plans(plans, flags, fleet,
-                   {.jobs = flags.jobs,
-                    .store = &store,
-                    .device = flags.device_options,
-                    .counters = flags.counters,
-                    .build = tilewright_version() + toolchain::stamp_of("/proc/self/exe")},
-                   [](const TuningResult& result) { return !result.ranking.empty(); });
+  Reply reply = run_plans(plans, flags, fleet,
+                          {.jobs = flags.jobs,
+                           .store = &store,
+                           .device = flags.device_options,
+                           .counters = flags.counters,
+                           .build = tilewright_version() + toolchain::stamp_of("/proc/self/exe")},
+                          [](const TuningResult& result) { return !result.ranking.empty(); });
+  for (size_t kind = 0; reply.exit == Exit::Done && kind < fleet.kinds(); ++kind) {
+    const results::Problem problem = stored_problem(plans[kind].at(0).kernel, {}, {}, fleet.device(kind).info());
+    if (store.peaks(problem).empty()) record_peaks(fleet, kind, problem, store);
+  }
+  return reply;
 }
 
 /// Its stdout is rank 0's too, so it prints nothing there.

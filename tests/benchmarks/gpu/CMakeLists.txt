@@ -6,15 +6,15 @@ target_compile_options(bench_build_winner PRIVATE -O0)
 file(GLOB borrowed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/compiler/source/*.cpp
      ${PROJECT_SOURCE_DIR}/runner/launch/cuda/*.cpp)
 foreach(source launch/shared_library toolchain/cuda/toolkit cuda/activity_trace cuda/cache_sweep cuda/kernel_timer
-               cuda/stream_gate)
+               cuda/stream_gate cuda/cublaslt_gemm)
   list(APPEND borrowed ${PROJECT_SOURCE_DIR}/runner/${source}.cpp)
 endforeach()
-add_library(bench_arena SHARED arena.cpp cublaslt_gemm.cpp ${borrowed})
+add_library(bench_arena SHARED arena.cpp ${borrowed})
 target_compile_definitions(bench_arena PRIVATE TILEWRIGHT_CUDA_ROOT="${TILEWRIGHT_CUDA_ROOT}")
 target_link_libraries(bench_arena PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 target_link_options(bench_arena PRIVATE LINKER:--no-undefined)
 set_target_properties(bench_arena PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties(arena.cpp cublaslt_gemm.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(arena.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(stand_in_cublasLt SHARED stand_in_cublaslt.cpp)
 target_link_libraries(stand_in_cublasLt PRIVATE stand_in_cuda)
@@ -23,7 +23,6 @@ set_target_properties(stand_in_cublasLt PROPERTIES OUTPUT_NAME cublasLt SOVERSIO
 
 foreach(library bench_arena stand_in_cublasLt)
   target_include_directories(${library} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_include_directories(${library} SYSTEM PRIVATE ${TILEWRIGHT_CUBLASLT_INCLUDE})
   target_link_libraries(${library} PRIVATE tilewright_cuda_headers)
   target_compile_options(${library} PRIVATE -O0)
   tilewright_warnings(${library})

@@ -13,12 +13,19 @@
 #include <utility>
 #include <vector>
 
+#include "runner/cuda/cublaslt_gemm.h"
 #include "runner/cuda/kernel_timer.h"
 #include "runner/launch/cuda/cuda_kernel.h"
-#include "tests/benchmarks/gpu/cublaslt_gemm.h"
 #include "tests/benchmarks/gpu/recipe_text.h"
 
 using namespace tw;
+
+/// A runner::GpuProduct as arena.py passes it. A float8 B is transposed, as it has no other order.
+struct Product {
+  int64_t rows, columns, depth;
+  const char *input_type, *output_type;
+  void *a, *b, *c, *a_scales, *b_scales;
+};
 
 struct Arena {
   explicit Arena(int ordinal) : context(driver, ordinal) {}
@@ -94,9 +101,13 @@ const char* arena_add_kernel(Arena* arena, const char* cubin, size_t bytes, cons
 }
 
 /// One launch for each algorithm of cuBLASLt.
-const char* arena_add_product(Arena* arena, const benchmarks::Product* product, size_t* launches) {
+const char* arena_add_product(Arena* arena, const Product* product, size_t* launches) {
   return attempt([&] {
-    const auto gemm = std::make_shared<benchmarks::CublasLtGemm>(arena->driver, *product);
+    const auto [rows, columns, depth, input_type, output_type, a, b, c, a_scales, b_scales] = *product;
+    const bool b_transposed = std::string(input_type).starts_with("float8");
+    const auto gemm = std::make_shared<runner::CublasLtGemm>(
+        arena->driver, runner::GpuProduct{rows, columns, depth, input_type, output_type, a, b, c, false, b_transposed,
+                                          false, 1, a_scales, b_scales});
     for (const cublasLtMatmulAlgo_t& algorithm : gemm->algorithms())
       arena->launches.emplace_back([=] { gemm->launch(algorithm, arena->stream); });
     *launches = arena->launches.size();

@@ -18,7 +18,7 @@ class ArenaError(Exception):
 
 
 class Product(ctypes.Structure):
-    """As in cublaslt_gemm.h."""
+    """As in arena.cpp."""
 
     _fields_ = [
         *((name, c_int64) for name in ("rows", "columns", "depth")),

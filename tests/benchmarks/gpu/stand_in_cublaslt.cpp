@@ -21,9 +21,13 @@ struct Matrix {
   int64_t rows;
   int64_t columns;
   int64_t leading;
+  int32_t batch = 1;
+  int64_t stride = 0;
+  int64_t start = 0;  ///< Of the matrix of the batch that is being read.
 
   float at(const void* data, int64_t row, int64_t column) const {
-    const int64_t index = column * leading + row;
+    const int64_t index = start + column * leading + row;
+    if (type == CUDA_R_32F) return static_cast<const float*>(data)[index];
     if (type == CUDA_R_16F) return static_cast<const _Float16*>(data)[index];
     if (type == CUDA_R_16BF) return std::bit_cast<float>(uint32_t{static_cast<const uint16_t*>(data)[index]} << 16);
     const uint32_t bits = static_cast<const uint8_t*>(data)[index];
@@ -31,9 +35,13 @@ struct Matrix {
   }
 
   void put(void* data, int64_t row, int64_t column, float value) const {
+    if (type == CUDA_R_32F) {
+      static_cast<float*>(data)[start + column * leading + row] = value;
+      return;
+    }
     const uint32_t bits = type == CUDA_R_16F ? std::bit_cast<uint16_t>(static_cast<_Float16>(value))
                                              : (std::bit_cast<uint32_t>(value) + 0x8000) >> 16;
-    static_cast<uint16_t*>(data)[column * leading + row] = bits;
+    static_cast<uint16_t*>(data)[start + column * leading + row] = bits;
   }
 };
 
@@ -68,6 +76,7 @@ Value& as(void* handle) {
 }  // namespace
 
 const char* cublasLtGetStatusName(cublasStatus_t) { return "a stand-in's error"; }
+size_t cublasLtGetVersion() { return 130002; }
 cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) { return create(handle, 0); }
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) { return destroy<int>(handle); }
 cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t* handle) { return create(handle, 0); }
@@ -77,13 +86,23 @@ cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t handle) { retu
 
 cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* handle, cublasComputeType_t sums,
                                         cudaDataType_t factors) {
-  return sums == CUBLAS_COMPUTE_32F && factors == CUDA_R_32F ? create(handle, Attributes())
-                                                             : CUBLAS_STATUS_NOT_SUPPORTED;
+  return (sums == CUBLAS_COMPUTE_32F || sums == CUBLAS_COMPUTE_32F_FAST_TF32) && factors == CUDA_R_32F
+             ? create(handle, Attributes())
+             : CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
 cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* handle, cudaDataType type, uint64_t rows,
                                           uint64_t columns, int64_t leading) {
   return create(handle, Matrix{type, static_cast<int64_t>(rows), static_cast<int64_t>(columns), leading});
+}
+
+cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t handle, cublasLtMatrixLayoutAttribute_t which,
+                                                const void* value, size_t bytes) {
+  const bool is_count = which == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT && bytes == sizeof(int32_t);
+  if (!is_count && (which != CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET || bytes != sizeof(int64_t)))
+    return CUBLAS_STATUS_INVALID_VALUE;
+  std::memcpy(is_count ? static_cast<void*>(&as<Matrix>(handle).batch) : &as<Matrix>(handle).stride, value, bytes);
+  return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t, cublasLtMatmulPreferenceAttributes_t,
@@ -107,8 +126,9 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDe
                                               cublasLtMatmulHeuristicResult_t results[], int* count) {
   const Matrix &left = as<Matrix>(a), &right = as<Matrix>(b), &out = as<Matrix>(d);
   const bool transposes = as<Attributes>(operation)[CUBLASLT_MATMUL_DESC_TRANSA] == CUBLAS_OP_T;
-  if ((transposes ? left.rows : left.columns) != right.rows || (transposes ? left.columns : left.rows) != out.rows ||
-      right.columns != out.columns) {
+  const bool flips = as<Attributes>(operation)[CUBLASLT_MATMUL_DESC_TRANSB] == CUBLAS_OP_T;
+  if ((transposes ? left.rows : left.columns) != (flips ? right.columns : right.rows) ||
+      (transposes ? left.columns : left.rows) != out.rows || (flips ? right.rows : right.columns) != out.columns) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
   if (left.type == CUDA_R_8F_E4M3 &&
@@ -125,25 +145,30 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation, 
                               cudaStream_t stream) {
   const auto work = [=, set = as<Attributes>(operation), left = as<Matrix>(a_layout), right = as<Matrix>(b_layout),
                      out = as<Matrix>(d_layout), factor = *static_cast<const float*>(alpha),
+                     kept = *static_cast<const float*>(beta),
                      is_fast = algorithm->data[0] == 1](CUctx_st& gpu) mutable {
     const bool transposes = set[CUBLASLT_MATMUL_DESC_TRANSA] == CUBLAS_OP_T;
     const uint64_t a_mode = set[CUBLASLT_MATMUL_DESC_A_SCALE_MODE],
                    a_scales = set[CUBLASLT_MATMUL_DESC_A_SCALE_POINTER];
     const uint64_t b_mode = set[CUBLASLT_MATMUL_DESC_B_SCALE_MODE],
                    b_scales = set[CUBLASLT_MATMUL_DESC_B_SCALE_POINTER];
-    for (int64_t n = 0; n < out.columns; ++n) {
+    const bool flips = set[CUBLASLT_MATMUL_DESC_TRANSB] == CUBLAS_OP_T;
+    const int64_t depth = flips ? right.columns : right.rows;
+    for (int64_t column = 0; column < out.batch * out.columns; ++column) {
+      const int64_t n = column % out.columns;
+      for (Matrix* matrix : {&left, &right, &out}) matrix->start = column / out.columns * matrix->stride;
       for (int64_t m = 0; m < out.rows; ++m) {
         float sum = 0;
-        for (int64_t k = 0; k < right.rows; ++k) {
-          sum += (transposes ? left.at(a, k, m) : left.at(a, m, k)) * right.at(b, k, n) *
-                 scale_of(a_mode, a_scales, m, out.rows, k, right.rows) *
-                 scale_of(b_mode, b_scales, n, out.columns, k, right.rows);
+        for (int64_t k = 0; k < depth; ++k) {
+          sum += (transposes ? left.at(a, k, m) : left.at(a, m, k)) * (flips ? right.at(b, n, k) : right.at(b, k, n)) *
+                 scale_of(a_mode, a_scales, m, out.rows, k, depth) *
+                 scale_of(b_mode, b_scales, n, out.columns, k, depth);
         }
-        out.put(d, m, n, factor * sum);
+        out.put(d, m, n, factor * sum + (kept == 0 ? 0 : kept * out.at(d, m, n)));
       }
     }
     tw::stand_in::elapse(gpu, "library_gemm", (is_fast ? 1 : 4) * tw::stand_in::kBlockNanoseconds);
   };
-  const bool is_queued = tw::stand_in::enqueue(stream, *static_cast<const float*>(beta) == 0, work) == CUDA_SUCCESS;
+  const bool is_queued = tw::stand_in::enqueue(stream, true, work) == CUDA_SUCCESS;
   return is_queued ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }

@@ -63,12 +63,12 @@ void run(CUctx_st& gpu, emulator::Module& code, const emulator::Launch& launch) 
   const emulator::Options options{.seed = std::stoull(setting("STAND_IN_SEED", "0")),
                                   .lenient = setting("STAND_IN_LENIENT") == "1",
                                   .print = [](const std::string& text) { std::fputs(text.c_str(), stdout); }};
-  // The control kernel would take the emulator minutes, and all its warps do the same.
-  const bool is_control = launch.kernel == "tw_control";
+  // The control kernel and the peaks' would take the emulator minutes, and all their warps do the same.
+  const bool is_control = launch.kernel == "tw_control" || launch.kernel == "tw_peak";
   emulator::Launch emulated = launch;
   if (is_control) emulated.grid = emulated.block = {};
   try {
-    instructions_run.merge(code.run(emulated, memory, options).instructions);
+    if (launch.kernel != "tw_peak") instructions_run.merge(code.run(emulated, memory, options).instructions);
   } catch (const Fault& fault) {
     // A trap is how our kernels stop on purpose.
     const CUresult error = error_for(fault.kind());
