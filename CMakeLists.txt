@@ -33,7 +33,7 @@ add_subdirectory(results)
 add_subdirectory(tuner)
 
 # These take little of a run's time and much of the build's.
-foreach(library serial language results report tuner)
+foreach(library serial language results tuner)
   target_compile_options(tilewright_${library} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -183,6 +183,7 @@ class Surveyor {
 }  // namespace
 
 std::vector<Campaign> read_campaigns(const Database& database, const Survey& survey) {
+  database.execute("PRAGMA cache_size = -65536");  // In KiB. Trials are read in no order of their pages.
   std::vector<Campaign> campaigns;
   Statement rows(database, "SELECT id, kernel, arguments, globals, device, threads FROM problems ORDER BY id");
   while (rows.step()) {

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <map>
 #include <unordered_map>
 
 #include "results/report/document.h"
@@ -34,7 +33,7 @@ class Pool {
 
 /// As it is, or as its distinct "values" and a number for each row, which a single value does without.
 Json packed_column(const Json& rows, size_t column) {
-  std::map<Json, size_t> numbers;
+  std::unordered_map<Json, size_t> numbers;
   Json values = Json::array();
   Json codes = Json::array();
   for (const Json& row : rows) {

@@ -14,6 +14,7 @@ namespace tw::results {
 namespace {
 
 // A comment on a pull request holds 65,536 characters.
+constexpr size_t kListedWinners = 100;
 constexpr size_t kDetailedProblems = 8;
 constexpr size_t kListedTrials = 5;
 constexpr size_t kListedCauses = 5;
@@ -65,6 +66,7 @@ std::string winners_text(const Json& problems) {
   const bool has_one_device = std::ranges::all_of(
       problems, [&](const Json& problem) { return problem["summary"]["device"] == problems[0]["summary"]["device"]; });
   for (const Json& problem : problems) {
+    if (rows.size() > kListedWinners) break;
     const std::map<std::string, std::string> words = problem["summary"];
     rows.push_back({words.at("problem") + (has_one_device ? "" : " on " + words.at("device")), words.at("config"),
                     words.at("time"), words.at("standing"), words.at("baseline"), words.at("median")});
@@ -150,7 +152,7 @@ std::string markdown_report(const std::vector<Campaign>& campaigns) {
             manifest_text(problem, document["environments"]);
   }
   if (order.size() < campaigns.size()) {
-    text += fmt::format("The HTML report has the details of the other {} problems.\n", campaigns.size() - order.size());
+    text += fmt::format("The HTML report has all {} problems in full.\n", campaigns.size());
   }
   return text;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "results/report/repeat_command.h"
 
@@ -16,7 +17,7 @@ struct Level {
 };
 
 /// Omega squared: the share of the variance that lies between the levels, less what chance would put there.
-double explained_share(const std::map<Json, Level>& levels, double squares) {
+double explained_share(const std::unordered_map<Json, Level>& levels, double squares) {
   Level all;
   double between = 0;
   for (const auto& [value, level] : levels) {
@@ -59,7 +60,7 @@ const Json& TrialTable::value(size_t trial, const std::string& parameter) const 
 Json TrialTable::effects() const {
   std::vector<std::pair<double, std::string>> shares;
   for (const std::string& name : parameters_) {
-    std::map<Json, Level> levels;
+    std::unordered_map<Json, Level> levels;
     double squares = 0;
     for (const size_t index : timed_) {
       const double time = std::log(std::max(*campaign_.trials[index].time_us, 1e-9));
