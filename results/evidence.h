@@ -41,7 +41,7 @@ struct Listing {
   double operations = 0;     ///< Padding included.
   double tensor_bytes = 0;   ///< What must move at the least: each tensor once, or twice if it is read and written.
   double traffic_bytes = 0;  ///< What its blocks load and store, most of it from caches.
-  std::string peak;          ///< The name of the peak that bounds its operations.
+  std::string peak;          ///< The name of the peak that bounds its operations; empty if its work depends on its data.
 
   bool operator==(const Listing&) const = default;
 };
@@ -53,7 +53,7 @@ struct Rematch {
   std::string environment;        ///< As a manifest's.
   std::vector<double> rounds_us;  ///< Each round's median.
   std::vector<Readings> conditions;
-  std::string baseline;                    ///< What ran, such as a library and its version; empty if nothing did.
+  std::string baseline;                    ///< What ran, such as a library and its version; or else why nothing could.
   std::string baseline_job;                ///< JSON: the value of a job's "baseline" that repeats it.
   std::vector<Attachment> baseline_files;  ///< Those that it names.
   std::vector<double> baseline_rounds_us;  ///< One for each of `rounds_us`, or none.

@@ -184,7 +184,7 @@ CREATE TABLE listings (  -- of winners
   operations    REAL NOT NULL,     -- of one run, padding included
   tensor_bytes  REAL NOT NULL,     -- each tensor once, or twice if it is read and written
   traffic_bytes REAL NOT NULL,     -- what the blocks load and store
-  peak          TEXT NOT NULL      -- the name of the peak that bounds its operations
+  peak          TEXT NOT NULL      -- the peak that bounds its operations; empty if the data decides its work
 );
 
 CREATE TABLE rematches (  -- a winner's last run of tune bench
@@ -194,7 +194,7 @@ CREATE TABLE rematches (  -- a winner's last run of tune bench
   environment        TEXT NOT NULL,
   rounds_us          TEXT NOT NULL,     -- JSON: each round's median
   conditions         TEXT NOT NULL,     -- JSON: the device's readings in each round
-  baseline           TEXT NOT NULL,     -- what ran beside it; else empty
+  baseline           TEXT NOT NULL,     -- what ran beside it, or why nothing could
   baseline_job       TEXT NOT NULL,     -- JSON: as a job names that
   baseline_files     TEXT NOT NULL,     -- as a manifest's files
   baseline_rounds_us TEXT NOT NULL,

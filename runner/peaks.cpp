@@ -164,6 +164,7 @@ extern "C" __global__ void tw_copy(const uint4* __restrict__ from, uint4* __rest
 }  // namespace
 
 std::string peak_name(const Target& target, ir::Type operands) {
+  if (operands == ir::kFloat64) return "float64";
   if (!target.is_cuda() || operands.bits > 32) return "vector";
   if (!operands.is_float()) return operands.bits == 8 ? "int8" : "vector";
   if (operands.bits == 32) return "tf32";

@@ -16,7 +16,7 @@ using RunOrder = std::function<std::vector<Outcome>(const std::shared_ptr<const 
 /// operations a second. One whose program fails is left out. Throws as `run` and `Device::build_source` do.
 Readings measure_peaks(const Device& device, const RunOrder& run);
 
-/// The peak that bounds a product of matrices of that type.
+/// The peak that bounds a product of matrices of that type. That of float64 is not measured.
 std::string peak_name(const Target& target, ir::Type operands);
 
 struct Copy {

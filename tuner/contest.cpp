@@ -49,8 +49,7 @@ Baseline settled_baseline(Baseline baseline, const CompiledKernel& winner, const
   if (multiplies && !runner::products_of(tensors::parameters_of(whole_program(winner.traced.module))).empty()) {
     baseline.kind = Baseline::Kind::Blas;
   } else {
-    const bool is_bound = !multiplies ? listing.operations <= 4 * kLowIntensity * listing.tensor_bytes
-                                      : listing.operations <= kLowIntensity * listing.tensor_bytes;
+    const bool is_bound = listing.peak.empty() ? !multiplies : listing.operations <= (multiplies ? 1 : 4) * kLowIntensity * listing.tensor_bytes;
     baseline.kind = is_bound ? Baseline::Kind::Copy : Baseline::Kind::None;
   }
   return baseline;
@@ -129,6 +128,9 @@ void Contest::seat_library(Seat& seat) const {
   if (obstacle.empty()) {
     obstacle = is_gpu ? "cuBLASLt has no algorithm for this product"
                       : "there is no BLAS; install OpenBLAS, oneDNN or MKL, or name a library in TILEWRIGHT_BLAS";
+    if (const char* named = std::getenv("TILEWRIGHT_BLAS"); !is_gpu && named != nullptr && *named != '\0') {
+      obstacle = fmt::format("there is no BLAS: nothing in TILEWRIGHT_BLAS={} can be loaded", named);
+    }
   }
   seat.side.failure = obstacle;
 }

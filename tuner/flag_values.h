@@ -22,7 +22,7 @@ Rule parse_rule(const std::string& text);
 
 int64_t parse_integer(const std::string& flag, const std::string& text, int64_t least, int64_t most);
 double parse_seconds(const std::string& text);
-/// "5%" or "5" gives 0.05, as does "0.05": a bare number under 1 is a share.
+/// "5%" or "5" gives 0.05, as does "0.05": a bare number up to 0.25 is a share, and one from there to 1 is refused.
 double parse_threshold(const std::string& text);
 
 /// KEY=VALUE for registered keys. A bool may be spelled as in JSON too.

@@ -144,7 +144,10 @@ Literal job_of(const Plan& plan, const FileNamer& name_of) {
   Settings settings = plan.settings;
   settings.seed = settings.seed.value_or(0);
   settings.baseline.reset();
-  std::erase_if(settings.pass_configs, [](const auto& entry) { return language::only_inspects(entry.first); });
+  std::erase_if(settings.pass_configs, [](const auto& entry) {
+    const bool has_lines = entry.first == language::kDebugInfo && entry.second == Literal{std::string("source")};
+    return language::only_inspects(entry.first) && !has_lines;
+  });
   if (plan.reference) settings.answer_with = plan.reference->config;
   add_settings(root, plan, settings, name_of);
   add_data(root, plan, name_of);

@@ -100,14 +100,17 @@ results::Manifest manifest_of(const Plan& plan, const runner::Device& device, st
 
 results::Listing listing_of(const CompiledKernel& compiled, const Target& target) {
   results::Listing listing{.code = code_hash(compiled), .text = compiled.source, .peak = results::kVectorPeak};
-  for (const LaunchWorkload& launch : workload_of(compiled.traced.module, target)) {
+  const Workload workload = workload_of(compiled.traced.module, target);
+  for (const LaunchWorkload& launch : workload) {
     listing.operations += launch.blocks() * launch.arithmetic;
     listing.traffic_bytes += launch.blocks() * launch.sum(Measure::TrafficBytes);
   }
   const ir::Function function = whole_program(compiled.traced.module);
   for (const tensors::Parameter& param : tensors::parameters_of(function)) {
     listing.tensor_bytes += static_cast<double>(param.spec.bytes()) * (param.role == tensors::Role::Updated ? 2 : 1);
+    if (param.spec.type == ir::kFloat64) listing.peak = runner::peak_name(target, ir::kFloat64);
   }
+  if (std::ranges::any_of(workload, &LaunchWorkload::is_guessed)) return {listing.code, listing.text, 0, listing.tensor_bytes};
   // A gather reads only a part of its table.
   listing.tensor_bytes = std::min(listing.tensor_bytes, listing.traffic_bytes);
   int64_t largest = 0;

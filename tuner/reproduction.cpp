@@ -15,6 +15,7 @@ namespace {
 
 constexpr int kReproducedRounds = 10;
 constexpr double kDiffersAt = 0.05;
+constexpr double kMostNoise = 0.1;  ///< The standard error of a ratio's logarithm.
 
 /// Keeps each config's status, and passes on what is not of a trial.
 class StatusLog final : public Listener {
@@ -82,8 +83,10 @@ class Reproducer {
     if (failure.empty()) {
       const results::Difference difference = results::compare_runs(before, now);
       figure.here = results::median(now);
-      figure.holds =
-          std::abs(difference.log_ratio) <= std::log1p(options_.threshold) || difference.chance >= kDiffersAt;
+      const bool is_near = std::abs(difference.log_ratio) <= std::log1p(options_.threshold);
+      const bool is_noise = difference.chance >= kDiffersAt;
+      figure.holds = is_near || (is_noise && difference.error < kMostNoise);
+      if (is_noise && !figure.holds) figure.note = "too noisy to tell";
     }
     return result_.figures.emplace_back(std::move(figure));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -32,6 +33,14 @@ class Integers {
 
   void bind(const void* holder, const ir::Expr& value) {
     if (value->type.is_integer()) known_[holder] = of(value);
+    if (is_guessed(value)) guessed_.insert(holder);
+  }
+
+  bool is_guessed(const ir::Expr& expr) const {
+    return contains(expr, [&](const ir::Expr& part) {
+      const bool is_load = part->op == ir::Op::Load;
+      return is_load ? part->buffer->scope != ir::Scope::Local || guessed_.contains(part->buffer.get()) : guessed_.contains(part.get());
+    });
   }
 
   Samples of(const ir::Expr& expr) const {
@@ -59,6 +68,7 @@ class Integers {
   }
 
   std::unordered_map<const void*, Samples> known_;  ///< By variable or buffer.
+  std::set<const void*> guessed_;
 };
 
 struct Mentions final : ir::Visitor {
@@ -101,6 +111,7 @@ class Surveyor final : public ir::Visitor {
     const double outer_runs = runs_;
     const int outer_depth = depth_;
     const Span& span = stmt.span();
+    result_.is_guessed = result_.is_guessed || stmt.as<ir::While>();
     if (const auto* let = stmt.as<ir::Let>()) integers_.bind(let->var.get(), let->value);
     if (const auto* allocate = stmt.as<ir::Allocate>()) declare(allocate->buffer);
     if (const auto* store = stmt.as<ir::Store>()) assign(*store, span);
@@ -181,6 +192,7 @@ class Surveyor final : public ir::Visitor {
   }
 
   void enter_loop(const ir::Expr& var, const ir::Expr& extent, const ir::Stmt& body, const Span& span) {
+    result_.is_guessed = result_.is_guessed || integers_.is_guessed(extent);
     Samples trips = integers_.of(extent);
     for (int64_t& count : trips) count = std::max<int64_t>(count, 0);
     enter_counter(var, trips);

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 
+#include "results/report/json_values.h"
 #include "results/report/wording.h"
 #include "results/significance.h"
 
@@ -34,6 +35,17 @@ Rounds latest_rounds(const Campaign& campaign) {
           controls.empty() ? std::nullopt : std::optional(median(controls))};
 }
 
+/// What the job says of its inputs, with each file by its contents.
+Json inputs_of(const Manifest& manifest) {
+  Json inputs = stored_json(manifest.job).value("inputs", Json::object());
+  for (const Attachment& file : manifest.files) std::replace(inputs.begin(), inputs.end(), Json(file.name), Json(file.hash));
+  return inputs;
+}
+
+bool have_other_inputs(const Manifest& a, const Manifest& b) {
+  return !a.job.empty() && !b.job.empty() && inputs_of(a) != inputs_of(b);
+}
+
 bool is_past(double ratio, double threshold) { return std::max(ratio, 1 / ratio) > 1 + threshold; }
 
 void judge(Change& change, const Rounds& before, const Rounds& after, double threshold) {
@@ -42,6 +54,8 @@ void judge(Change& change, const Rounds& before, const Rounds& after, double thr
     change.why = "the timing methods differ";
   } else if (change.before->problem.threads != change.after->problem.threads) {
     change.why = "the numbers of threads differ";
+  } else if (have_other_inputs(change.before->manifest, change.after->manifest)) {
+    change.why = "the inputs differ";
   } else if (change.drift && is_past(1 + *change.drift, threshold)) {
     change.why = fmt::format("the control kernel's time changed by {:+.1f}%", 100 * *change.drift);
   } else if (std::min(before.times_us.size(), after.times_us.size()) < kFewestRounds) {

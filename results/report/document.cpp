@@ -57,7 +57,10 @@ Json resources_json(const std::optional<Resources>& resources) {
 /// " +-1.2%", if the rounds are enough to tell.
 std::string margin_text(const std::vector<double>& rounds) {
   const auto interval = interval_of(rounds);
-  return interval ? fmt::format(" ±{:.1f}%", 100 * (interval->second / median(rounds) - 1)) : "";
+  if (!interval) return {};
+  const double factor = interval->second / median(rounds);
+  if (factor > 1.25) return fmt::format(" (within a factor of {:.2g})", factor);
+  return fmt::format(" ±{:.1f}%", std::max(100 * (factor - 1), 0.1));
 }
 
 /// How the winner stands to the other finalists, whose ties go to `ties`.
@@ -90,6 +93,12 @@ std::string verdict_text(const Campaign& campaign) {
   if (tried == 0) return "No winner: no config was tried. The run was cut short, or the rules reject them all.";
   return fmt::format("No winner: {}.",
                      tried == 1 ? "the only config failed" : fmt::format("none of {} configs passed", tried));
+}
+
+std::string effects_note(size_t timed) {
+  constexpr size_t kFewTrials = 20;
+  return fmt::format("From {} timed configs{}. A guided search tries fast ones more often, so these describe what was tried, and not the whole space.",
+                     timed, timed < kFewTrials ? ", which are few: parameters that changed together each get the credit" : "");
 }
 
 class Writer {
@@ -162,7 +171,7 @@ class Writer {
     bench.update({{"conditions", typical_json(rematch.conditions)},
                   {"environment", environment_number(rematch.environment)},
                   {"baseline", nullptr}});
-    summary["baseline"] = "none";
+    summary["baseline"] = rematch.baseline.empty() ? "none" : "none: " + rematch.baseline;
     if (rematch.baseline_rounds_us.empty()) return bench;
     const std::vector<double> ratios = speedups(rematch.rounds_us, rematch.baseline_rounds_us);
     Json baseline = {{"name", rematch.baseline}};
@@ -218,7 +227,7 @@ class Writer {
                    {"median", middle},
                    {"bench", bench},
                    {"roofline", roofline_of(campaign)},
-                   {"effects", table.effects()},
+                   {"effects", table.effects()}, {"effects_note", effects_note(table.timed().size())},
                    {"counts", counts},
                    {"failures", table.failures()},
                    {"manifest",

@@ -53,11 +53,11 @@ function listing({id, count, columns, pageSize, hint, sortBy, decorate}) {
 
   function testFor(word) {
     const [, name, relation, wanted] = word.match(/^([^<>=!]+)(<=|>=|!=|[<>=])(.+)$/) ?? [];
-    const column = columns.find(one => (one.key ?? one.name).toLowerCase() === name);
+    const column = columns.find(one => [one.name.toLowerCase(), one.key ?? one.name].includes(name));
     if (!column) return row => columns.some(one => textAt(one, row).toLowerCase().includes(word));
     return row => {
       const value = column.value(row);
-      const order = typeof value === "number" ? value - Number(wanted) : collator.compare(shown(value).toLowerCase(), wanted);
+      const order = typeof value === "number" ? value - (column.parse ?? Number)(wanted) : collator.compare(shown(value).toLowerCase(), wanted);
       if (relation === "!=") return order !== 0;
       return value !== null && relation.includes(order < 0 ? "<" : order > 0 ? ">" : order === 0 ? "=" : "?");
     };
@@ -164,7 +164,7 @@ function why(problem) {
   const rows = [["Results are", winner.checked], ["Timing", problem.timing]];
   if (bench) rows.push(["In tune bench", `${formatTime(bench.time_us)} in ${counted(bench.rounds_us.length, "round")}`]);
   if (bench?.baseline) rows.push(["Its baseline", `${formatTime(bench.baseline.time_us)}: ${bench.baseline.name}`]);
-  if (roofline) {
+  if (roofline?.bytes) {
     rows.push(["Operations", `${short(roofline.operations / 1e6)} million`], ["Tensors", `${short(roofline.bytes / 1e6)} MB`],
       ["Loaded and stored", `${short(roofline.traffic_bytes / 1e6)} MB by all blocks`]);
   }
@@ -237,7 +237,7 @@ function whatMatters(problem, trials) {
     element("div", {class: "columns"},
       figure("effects", "Each parameter's effect, taken alone", "bar", shares, {indexAxis: "y", scales: {x: axis("Share of the variation in time (%)", {min: 0}), y: {ticks: {autoSkip: false}}}}),
       progressChart(trials), names.length > 1 && heatMap(trials, names, best), levelsTable(problem, trials, best)),
-    note(`From ${counted(trials.timed.length, "timed config")}. A guided search tries fast ones more often, so these describe what was tried, and not the whole space.`));
+    note(problem.effects_note));
 }
 
 function failures(problem) {
@@ -250,11 +250,11 @@ function failures(problem) {
 }
 
 function everyTrial(trials, index) {
-  const time = {name: "time", key: "time_us", value: trials.time, text: formatTime};
+  const time = {name: "time", key: "time_us", value: trials.time, text: formatTime, parse: text => parseFloat(text) * (/ms$/.test(text) ? 1e3 : /\ds$/.test(text) ? 1e6 : 1)};
   const has = read => trials.all.some(read);
   const columns = [
     {name: "#", value: row => row + 1}, {name: "status", value: trials.status}, time,
-    {name: "spread", value: trials.spread, text: share => `${(100 * share).toFixed(1)}%`},
+    {name: "spread", value: trials.spread, text: share => `${(100 * share).toFixed(1)}%`, parse: text => parseFloat(text) / 100},
     ...[...trials.parameters].map(([name, value]) => ({name, value})),
     has(trials.registers) && {name: "registers", value: trials.registers},
     has(trials.reason) && {name: "reason", value: trials.reason},
@@ -263,7 +263,7 @@ function everyTrial(trials, index) {
   const source = report.sources[index];
   const lack = source === null ? "is not in the store. Tuning the problem again adds it" : "is left out, to keep this page small. A report of fewer problems has it";
   return section("every", "5. Every trial",
-    listing({id: "trials", count: trials.count, columns, pageSize: 25, sortBy: time, hint: "Filter: words, status=ok, time_us<500"}),
+    listing({id: "trials", count: trials.count, columns, pageSize: 25, sortBy: time, hint: "Filter: words, status=ok, time<500us, spread>2%"}),
     source ? element("div", {id: "source"}, folded("The winner's generated source", textOf(source))) : problems[index].winner && note(`The winner's source ${lack}.`));
 }
 

@@ -36,6 +36,21 @@ def batch(n=32, gain=1, dtype="float32"):
                 C[b, i, j] = total[i, j] * gain
     return main
 """
+STEPS = """
+import tilelang
+import tilelang.language as T
+
+@tilelang.jit(out_idx=[-1])
+def steps():
+    @T.prim_func
+    def main(L: T.Tensor((1,), "int32"), X: T.Tensor((64,), "float32"), Y: T.Tensor((64,), "float32")):
+        with T.Kernel(1, threads=32):
+            count = L[0]
+            for step in T.serial(count):
+                for i in T.Parallel(64):
+                    Y[i] = X[i] * step
+    return main
+"""
 
 
 class Bench(Workshop):
@@ -104,6 +119,8 @@ class Bench(Workshop):
             ("--benchmark_repetitions=0", "--benchmark_repetitions"),
             ("--benchmark_out=no/such/folder", "cannot write"),
             ("--benchmark_format=xml", "json or console"),
+            ("--benchmark_out=tilewright.db", "overwrite the store"),
+            ("--benchmark_filter=(", "regular expression"),
             ("--benchmark_typo=1", "no flag --benchmark_typo"),
         ]:
             self.assertIn(cause, self.tune("bench", *PRODUCT, flag, status=2).stderr)
@@ -227,6 +244,8 @@ class Report(Workshop):
         self.assertIn(
             "overwrite the store", self.tune("report", "-o", "tilewright.db", "--format", "csv", status=2).stderr
         )
+        job = self.write("job.json", {"kernel": "scale.py"})
+        self.assertIn("overwrite the job", self.tune("report", "-o", job, status=2).stderr)
         self.assertIn("cannot tell a format", self.tune("report", "-o", "report.pdf", status=2).stderr)
         self.tune("report", "-o", "report.json")
         self.assertTrue(self.json("reproduce", "report.json")["holds"])
@@ -300,7 +319,20 @@ class Compare(Workshop):
         self.assertIn("1 same", self.tune("compare", "old.db", "new.db", "--threshold", "15%").stdout)
         self.assertIn("1 faster", self.tune("compare", "new.db", "old.db").stdout)
 
+    def test_times_on_other_data_are_not_mixed_and_their_work_is_not_guessed(self):
+        self.write("steps.py", STEPS)
+        few, many = (["steps.py", "--space", "none", "--input", f'L={{"constant": {n}}}'] for n in [2, 50])
+        self.tune(*few, "--db", "old.db")
+        self.tune(*many)
+        self.assertIn("not stored", self.tune("bench", *few, QUICK).stderr)
+        reported = self.json("report")["problems"][0]
+        self.assertIsNone(reported["bench"])
+        self.assertIn("depends on its data", reported["roofline"]["text"])
+        self.assertEqual(self.json("compare", "old.db", "tilewright.db")["results"][0]["why"], "the inputs differ")
+        self.tune("compare", "old.db", "old.db", "--kernel", "typo", status=2)
+
     def test_a_missing_store_is_bad_input(self):
+        self.assertIn("0.5% or 50%", self.tune("compare", "a.db", "b.db", "--threshold=0.5", status=2).stderr)
         self.assertIn("there is no store old.db", self.tune("compare", "old.db", "new.db", status=2).stderr)
         self.assertIn("two stores", self.tune("compare", "old.db", status=2).stderr)
 

@@ -76,7 +76,7 @@ class Page(Workshop):
         self.assertEqual(self.texts("#trials [role=status]"), ["1 to 25 of 40"])
         self.all("#trials .controls button")[1].click()
         self.assertEqual(self.texts("#trials td[data-heading=status]"), ["pruned"] * 15)
-        self.all("#trials input")[0].send_keys("OK spare >= 8 spare<12")
+        self.all("#trials input")[0].send_keys("OK spare >= 8 spare<12 time<1s")
         spare = next(button for button in self.all("#trials th button") if button.text == "spare")
         for order in [["8", "9", "10", "11"], ["11", "10", "9", "8"]]:
             spare.click()

@@ -98,7 +98,11 @@ class Match {
     for (rounds_ = 0; rounds_ < rounds; ++rounds_) contest.round();
     own_ = own;
     if (other != nullptr) other_ = *other;
-    if (!own_.failure.empty() || !winner_.same_code) return;
+    if (!is_good()) return;
+    if (hash_of({setting_hash(device_, plan_.data_hash), own_.code}) != winner_.trial.outcome.key) {
+      say_warning("these times are not stored: the winner was tuned with other data, caches, code or toolchain");
+      return;
+    }
     results::Rematch rematch{own_.code, device_.info().timing_method, environment_of(device_), own_.rounds_us,
                              own_.conditions};
     if (is_paired()) {
@@ -106,6 +110,8 @@ class Match {
       rematch.baseline_job = other_.job;
       rematch.baseline_files = other_.files;
       rematch.baseline_rounds_us = other_.rounds_us;
+    } else {
+      rematch.baseline = other_.failure;
     }
     store_.record_listing(listing_);
     store_.record_rematch(winner_.problem, rematch);
@@ -165,8 +171,6 @@ Reply run_bench(const Flags& flags) {
       reply.exit = Exit::No;
       continue;
     }
-    if (!lookup.winner->same_code)
-      say_warning(describe_problem(plan) + " now compiles to other code, so its times are not stored; tune it again");
     Match& match = matches.emplace_back(plan, std::move(*lookup.winner), *device, flags, store);
     const std::string name = benchmark_name(plan, names);
     for (const bool of_baseline : {false, true}) {

@@ -5,8 +5,10 @@
 
 #include <fstream>
 #include <iostream>
+#include <regex>
 
 #include "compiler/source/error.h"
+#include "tuner/cli/offline.h"
 #include "tuner/flag_values.h"
 
 namespace tw::tuner::cli {
@@ -52,6 +54,14 @@ GoogleBenchmark::GoogleBenchmark(const std::vector<std::string>& flags, bool spa
   prints_json_ = is_json_format(values, "--benchmark_format", "console");
   const std::string& file = values["--benchmark_out"];
   writes_json_ = is_json_format(values, "--benchmark_out_format", "json") && !file.empty();
+  require_expendable(file);
+  if (values.contains("--benchmark_min_warmup_time")) throw Error({}, "--benchmark_min_warmup_time is of no use: each round warms up");
+  try {
+    const std::string& filter = values["--benchmark_filter"];
+    const std::regex checked(filter.substr(filter.starts_with('-') ? 1 : 0), std::regex::extended);
+  } catch (const std::regex_error& error) {
+    throw Error({}, fmt::format("--benchmark_filter takes a regular expression: {}", error.what()));
+  }
   if (!file.empty() && !std::ofstream(file, std::ios::app)) {
     throw Error({}, fmt::format("cannot write {}: {}", file, std::generic_category().message(errno)));
   }

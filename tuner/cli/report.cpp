@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "compiler/source/error.h"
 #include "tuner/cli/offline.h"
@@ -37,10 +36,7 @@ std::string report_format(const Flags& flags) {
 
 Reply run_report(const Flags& flags) {
   const std::string format = report_format(flags);
-  std::error_code missing;
-  if (flags.output_file && std::filesystem::equivalent(*flags.output_file, flags.store, missing)) {
-    throw Error({}, fmt::format("the report would overwrite the store {}", flags.store));
-  }
+  if (flags.output_file) require_expendable(*flags.output_file);
   const auto store = results::Store::open_existing(flags.store, store_options(flags));
   const auto detail = format == "t4" ? results::Survey::Detail::Samples : results::Survey::Detail::Trials;
   const auto campaigns = store ? store->campaigns(survey_of(flags, detail)) : std::vector<results::Campaign>();
