@@ -41,7 +41,7 @@ struct Listing {
   double operations = 0;     ///< Padding included.
   double tensor_bytes = 0;   ///< What must move at the least: each tensor once, or twice if it is read and written.
   double traffic_bytes = 0;  ///< What its blocks load and store, most of it from caches.
-  std::string peak;          ///< The name of the peak that bounds its operations; empty if its work depends on its data.
+  std::string peak;  ///< The name of the peak that bounds its operations; empty if its work depends on its data.
 
   bool operator==(const Listing&) const = default;
 };

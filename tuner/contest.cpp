@@ -49,7 +49,9 @@ Baseline settled_baseline(Baseline baseline, const CompiledKernel& winner, const
   if (multiplies && !runner::products_of(tensors::parameters_of(whole_program(winner.traced.module))).empty()) {
     baseline.kind = Baseline::Kind::Blas;
   } else {
-    const bool is_bound = listing.peak.empty() ? !multiplies : listing.operations <= (multiplies ? 1 : 4) * kLowIntensity * listing.tensor_bytes;
+    const bool is_bound = listing.peak.empty()
+                              ? !multiplies
+                              : listing.operations <= (multiplies ? 1 : 4) * kLowIntensity * listing.tensor_bytes;
     baseline.kind = is_bound ? Baseline::Kind::Copy : Baseline::Kind::None;
   }
   return baseline;

@@ -136,7 +136,8 @@ double parse_threshold(const std::string& text) {
   const bool has_sign = text.ends_with('%');
   const auto number = parse_number<double>(text.substr(0, text.size() - (has_sign ? 1 : 0)));
   if (!has_sign && number > 0.25 && number < 1) {
-    throw Error({}, fmt::format("--threshold {0} may mean {0}% or {1:g}%", text, 100 * *number), "write it with a percent sign");
+    throw Error({}, fmt::format("--threshold {0} may mean {0}% or {1:g}%", text, 100 * *number),
+                "write it with a percent sign");
   }
   if (number && std::isfinite(*number) && *number >= 0) return has_sign || *number >= 1 ? *number / 100 : *number;
   throw Error({}, fmt::format("--threshold takes a share such as 5% or 0.05, not '{}'", text));

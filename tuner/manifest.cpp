@@ -110,7 +110,8 @@ results::Listing listing_of(const CompiledKernel& compiled, const Target& target
     listing.tensor_bytes += static_cast<double>(param.spec.bytes()) * (param.role == tensors::Role::Updated ? 2 : 1);
     if (param.spec.type == ir::kFloat64) listing.peak = runner::peak_name(target, ir::kFloat64);
   }
-  if (std::ranges::any_of(workload, &LaunchWorkload::is_guessed)) return {listing.code, listing.text, 0, listing.tensor_bytes};
+  if (std::ranges::any_of(workload, &LaunchWorkload::is_guessed))
+    return {listing.code, listing.text, 0, listing.tensor_bytes};
   // A gather reads only a part of its table.
   listing.tensor_bytes = std::min(listing.tensor_bytes, listing.traffic_bytes);
   int64_t largest = 0;

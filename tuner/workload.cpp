@@ -39,7 +39,8 @@ class Integers {
   bool is_guessed(const ir::Expr& expr) const {
     return contains(expr, [&](const ir::Expr& part) {
       const bool is_load = part->op == ir::Op::Load;
-      return is_load ? part->buffer->scope != ir::Scope::Local || guessed_.contains(part->buffer.get()) : guessed_.contains(part.get());
+      return is_load ? part->buffer->scope != ir::Scope::Local || guessed_.contains(part->buffer.get())
+                     : guessed_.contains(part.get());
     });
   }
 

@@ -51,7 +51,7 @@ struct LaunchWorkload {
   std::map<Site, double> sites;
   bool has_atomics = false;
   bool is_guessed = false;  ///< Whether the length of some loop depends on a tensor's contents.
-  double arithmetic = 0;  ///< A block's operations on floats, and those of its gemms. A call counts as one.
+  double arithmetic = 0;    ///< A block's operations on floats, and those of its gemms. A call counts as one.
 
   std::vector<double> all(Measure measure) const;
   double sum(Measure measure) const;

@@ -87,7 +87,7 @@ CompiledKernel compile(const language::Kernel& kernel, const language::Arguments
   passes::Context context{target, options.intrinsics ? *options.intrinsics : builtin_intrinsics(), take_knobs(own),
                           options.plain};
 
-  CompiledKernel compiled{kernel.trace(own, target)};
+  CompiledKernel compiled{kernel.trace(own, target, {options.sizes, true})};
   context.fast_math = language::flag_of(compiled.traced.pass_configs, "tl.enable_fast_math");
   context.allows_spills = language::flag_of(compiled.traced.pass_configs, language::kAllowSpills);
   Inspection inspection(options.plain ? language::Arguments() : compiled.traced.pass_configs);
@@ -115,11 +115,11 @@ CompiledKernel compile_without_passes(const language::Kernel& kernel, const lang
   return compiled;
 }
 
-language::TracedKernel trace(const language::Kernel& kernel, const language::Arguments& arguments,
-                             const Target& target) {
+language::TracedKernel trace(const language::Kernel& kernel, const language::Arguments& arguments, const Target& target,
+                             const language::Watching& watching) {
   language::Arguments own = arguments;
   take_knobs(own);
-  return kernel.trace(own, target);
+  return kernel.trace(own, target, watching);
 }
 
 std::vector<std::string> knob_names() {

@@ -22,6 +22,7 @@ struct CompileOptions {
   bool line_directives = false;  ///< As `--debug source` gives, whatever the pass configs say.
   /// If set, what it makes of the traced kernel is lowered in its place. It must keep the params.
   std::function<ir::Module(const ir::Module&)> edit;
+  std::vector<ir::Size> sizes;  ///< The arguments that the code takes at run time; see language::Watching.
 };
 
 /// What the pass configs asked to see.
@@ -55,8 +56,8 @@ CompiledKernel compile_without_passes(const language::Kernel& kernel, const lang
 
 /// The first step of `compile` alone: checks the knobs, and reads the kernel with the other arguments. It writes
 /// no dump.
-language::TracedKernel trace(const language::Kernel& kernel, const language::Arguments& arguments,
-                             const Target& target);
+language::TracedKernel trace(const language::Kernel& kernel, const language::Arguments& arguments, const Target& target,
+                             const language::Watching& watching = {});
 
 /// The names of the knobs, such as "compiler.unroll".
 std::vector<std::string> knob_names();

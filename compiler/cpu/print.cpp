@@ -17,6 +17,10 @@ class Printer : public emit::CPrinter {
       const ir::Buffer& tensor = function.params[position];
       line(fmt::format("{0}* const {1} = ({0}*)tw_tensors[{2}];", type_name(tensor->type), declare(tensor), position));
     }
+    for (size_t n = 0; n < function.sizes.size(); ++n) {
+      line(fmt::format("const int {} = (long)tw_tensors[{}];", size_name(function.sizes[n]),
+                       function.params.size() + n));
+    }
   }
 
   std::string definition(const std::string& function) const override { return prelude_function(function); }

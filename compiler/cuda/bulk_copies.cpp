@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/cuda/passes.h"
+#include "compiler/ir/sizes.h"
 #include "compiler/ir/traverse.h"
 
 namespace tw::cuda {
@@ -23,14 +24,16 @@ bool has_tensor_map(const tile::Region& region, const ir::Analyzer& analyzer) {
   const ir::Buffer& tensor = region.buffer;
   const std::vector<int> axes = long_axes(region);
   if (tensor->scope != ir::Scope::Global || axes.size() != 2 || axes[1] + 1 != std::ssize(tensor->shape)) return false;
-  const std::vector<int64_t> shape = static_shape(tensor);
+  const std::vector<int64_t> shape = largest_shape(tensor);
+  double bytes = tensor->type.bytes();
+  for (const int64_t extent : shape) bytes *= static_cast<double>(extent);
   const int64_t chunk = kVectorBytes / tensor->type.bytes();
   const auto is_coordinate = [&](const ir::Expr& start) {
     const ir::Interval range = analyzer.bounds(start);
     return start->type == ir::kInt32 || (range.low >= -kMostCoordinate && range.high <= kMostCoordinate);
   };
   return shape.size() <= kMostAxes && std::ranges::min(shape) >= 1 && std::ranges::max(shape) <= kMostCoordinate &&
-         byte_size(tensor) < kMostTensorBytes && shape.back() % chunk == 0 &&
+         bytes < kMostTensorBytes && known_multiple(tensor->shape.back()) % chunk == 0 &&
          analyzer.is_multiple(region.starts.back(), chunk) && std::ranges::all_of(region.starts, is_coordinate);
 }
 
@@ -63,7 +66,8 @@ std::vector<ir::Expr> tensor_maps_in(const ir::Stmt& stmt) {
 TensorMap describe_tensor_map(const ir::Expr& map, const ir::Function& function) {
   const ir::Buffer& tensor = map->args[0]->buffer;
   const auto param = static_cast<int>(std::ranges::find(function.params, tensor) - function.params.begin());
-  TensorMap described{param, tensor->type.bytes(), static_shape(tensor)};
+  TensorMap described{param, tensor->type.bytes(), largest_shape(tensor)};
+  for (const ir::Expr& extent : tensor->shape) described.shape_formulas.push_back(to_formula(extent));
   for (size_t arg = 1; arg < map->args.size(); ++arg) described.box.push_back(map->args[arg]->int_value);
   return described;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/cuda/shared_tiles.h"
+#include "compiler/ir/sizes.h"
 
 namespace tw::cuda {
 namespace {
@@ -41,7 +42,7 @@ Cluster choose_cluster(const ir::Launch& launch, const std::vector<ProducerLoop>
   for (int size = most; size > 1 && best.size == 1; --size) {
     for (size_t axis = 0; axis < std::min<size_t>(launch.grid.size(), 2); ++axis) {
       const Cluster cluster{size, axis};
-      const bool divides = as_int(launch.grid[axis]).value() % size == 0;
+      const bool divides = known_multiple(launch.grid[axis]) % size == 0;
       if (divides && shared_bytes(cluster, loops) > shared_bytes(best, loops)) best = cluster;
     }
   }

@@ -5,6 +5,7 @@
 
 #include "compiler/cuda/passes.h"
 #include "compiler/ir/integer.h"
+#include "compiler/ir/sizes.h"
 #include "compiler/ir/traverse.h"
 
 namespace tw::cuda {
@@ -33,7 +34,8 @@ tile::FragmentLayout coalesced_layout(const tile::Parallel& loop, int64_t thread
     const ir::Buffer& buffer = access.buffer;
     if (!is_in_memory(buffer) || access.indices.empty() || analyzer.stride(access.indices.back(), var) != 1) return;
     const int64_t start = analyzer.linear(access.indices.back() - var).divisor();
-    for (const int64_t multiple : {int64_t{kVectorBytes} / buffer->type.bytes(), start, static_shape(buffer).back()}) {
+    for (const int64_t multiple :
+         {int64_t{kVectorBytes} / buffer->type.bytes(), start, known_multiple(buffer->shape.back())}) {
       run = std::gcd(run, multiple);
     }
   });

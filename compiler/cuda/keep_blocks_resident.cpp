@@ -2,6 +2,7 @@
 #include "compiler/cuda/marks.h"
 #include "compiler/cuda/passes.h"
 #include "compiler/cuda/shared_tiles.h"
+#include "compiler/ir/analyzer.h"
 #include "compiler/ir/traverse.h"
 
 namespace tw::cuda {
@@ -23,8 +24,8 @@ bool is_uneven(const ir::Launch& launch) {
 }  // namespace
 
 ir::Launch keep_blocks_resident(ir::Launch launch, const Context& context) {
-  int64_t blocks = 1;
-  for (const ir::Expr& extent : launch.grid) blocks *= as_int(extent).value();
+  double blocks = 1;
+  for (const ir::Expr& extent : launch.grid) blocks *= static_cast<double>(ir::Analyzer().bounds(extent).high);
   // The next tile's loads overlap this tile's end, so no two buffers can share memory.
   if (context.knobs.persistent == 0 || blocks <= context.target.processors || !holds_mark(launch.body, kProducerMark) ||
       unshared_bytes(launch.body) > context.target.max_shared_bytes || is_uneven(launch)) {

@@ -34,6 +34,7 @@ class Printer : public emit::CPrinter {
           fmt::runtime(std::ranges::count(written, tensor) > 0 ? "{}{}* {}" : "{}const {}* __restrict__ {}"),
           params.empty() ? "" : ", ", type_name(tensor->type), declare(tensor));
     }
+    for (const std::string& size : function.sizes) params += ", const int " + size_name(size);
     maps_ = tensor_maps_in(launch.body);
     maps_of_entries.emplace_back();
     for (const ir::Expr& map : maps_) {

@@ -26,10 +26,11 @@ ir::Launch number_clusters(ir::Launch launch, const Expr& rank, Context context)
 }
 
 /// How many clusters take turns at `places` places.
-int64_t resident_clusters(const ir::Launch& launch, int64_t places, const Target& target) {
-  const int64_t room = std::clamp<int64_t>(target.processors * launch.resident / launch.cluster, 1, places);
+int64_t resident_clusters(const ir::Launch& launch, std::optional<int64_t> places, const Target& target) {
+  const int64_t room =
+      std::clamp<int64_t>(target.processors * launch.resident / launch.cluster, 1, places.value_or(INT32_MAX));
   // The fewest that need no more turns draw less power. But that could load SMs of several blocks unevenly.
-  return launch.resident > 1 ? room : ir::ceil_div(places, ir::ceil_div(places, room));
+  return launch.resident > 1 || !places ? room : ir::ceil_div(*places, ir::ceil_div(*places, room));
 }
 
 }  // namespace
@@ -43,14 +44,14 @@ ir::Launch schedule_blocks(ir::Launch launch, const Context& context) {
   const ir::Launch numbered = number_clusters(launch, block % launch.cluster, context);
   const Expr place = ir::variable("place", ir::kInt32, span);
   const Stmt placing = substitute(numbered.body, {{numbered.block_vars[0].get(), place}});
-  const int64_t places = as_int(numbered.grid[0]).value();
-  const int64_t clusters = persists ? resident_clusters(launch, places, context.target) : places;
+  const Expr& places = numbered.grid[0];
+  // With run-time sizes, as many start as fit, or as there are places.
+  const int64_t clusters = persists ? resident_clusters(launch, as_int(places), context.target) : 0;
   const Expr first = block / launch.cluster;
-
   if (persists) {
     const Expr turn = ir::variable("turn", ir::kInt32, span);
-    const Expr turns = places % clusters == 0 ? ir::index_constant(places / clusters, span)
-                                              : (ir::index_constant(places - 1, span) - first) / clusters + 1;
+    const bool is_even = as_int(places) && places->int_value % clusters == 0;
+    const Expr turns = is_even ? places / clusters : (places - 1 - first) / clusters + 1;
     launch.body = rewrite_stmts(launch.body, [&](const Stmt& stmt) {
       if (!has_mark(stmt, kEachTileMark)) return stmt;
       const Stmt body =
@@ -61,7 +62,8 @@ ir::Launch schedule_blocks(ir::Launch launch, const Context& context) {
     launch.body = ir::seq({{ir::Let{place, first}, span}, placing, launch.body});
   }
   launch.block_vars = {block};
-  launch.grid = {ir::index_constant(clusters * launch.cluster, span)};
+  launch.grid = {(persists ? binary(ir::Op::Min, places, ir::index_constant(clusters, span)) : places) *
+                 launch.cluster};
   launch.raster = {};
   return launch;
 }

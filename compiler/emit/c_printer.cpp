@@ -12,6 +12,7 @@
 #include "compiler/ir/calls.h"
 #include "compiler/ir/math.h"
 #include "compiler/ir/operators.h"
+#include "compiler/ir/sizes.h"
 
 namespace tw::emit {
 namespace {
@@ -45,7 +46,12 @@ Program CPrinter::print(const ir::Module& module, bool line_directives) {
     names_.close_scope();
     depth = 0;
     line("}");
-    program.entries.push_back({symbol, as_int(launch->grid.at(0)).value(), launch->threads, memory_bytes_});
+    program.entries.push_back({symbol,
+                               as_int(launch->grid.at(0)).value_or(0),
+                               launch->threads,
+                               memory_bytes_,
+                               {},
+                               to_formula(launch->grid[0])});
   }
   program.source = prelude() + out_;
   program.assertions = assertions_;
@@ -71,6 +77,8 @@ void CPrinter::require(const std::string& function) {
 std::string CPrinter::declare(const void* node, const std::string& wanted) {
   return names_.declare(node, identifier(wanted));
 }
+
+std::string CPrinter::size_name(const std::string& size) { return "tw_size_" + identifier(size); }
 
 std::string CPrinter::scalar_name(ir::Type type) {
   if (type.is_bool()) return "bool";
@@ -176,6 +184,11 @@ std::string CPrinter::text(const ir::Expr& expr) {
       if (is_call(expr, ir::kReinterpret)) {
         return fmt::format("__builtin_bit_cast({}, ({}){})", type_name(expr->type), type_name(expr->args[0]->type),
                            "(" + text(expr->args[0]) + ")");
+      }
+      if (is_size(expr)) {
+        const ir::Size size = size_of(expr);
+        return size.multiple == 1 ? size_name(size.name)
+                                  : fmt::format("({} / {})", size_name(size.name), size.multiple);
       }
       if (is_call(expr, ir::kPopCount) || is_call(expr, ir::kLeadingZeros)) return call("tw_" + expr->name, expr->args);
       return call(ir::is_math_function(expr->name) ? math_function(expr->name, expr->type) : expr->name, expr->args);

@@ -42,6 +42,7 @@ class CPrinter {
   virtual std::string text(const ir::Expr& expr);
   std::string list(const std::vector<ir::Expr>& exprs);
   std::string type_name(ir::Type type);
+  static std::string size_name(const std::string& size);
   static std::string scalar_name(ir::Type type);
   /// "float32x16": part of the names of vector types and conversions.
   static std::string vector_name(ir::Type type) { return "tw_" + to_string(type); }

@@ -13,6 +13,8 @@ struct TensorMap {
   std::vector<int64_t> shape;
   std::vector<int64_t> box;  ///< What one copy moves. Its rows, of 32, 64 or 128 bytes, are swizzled at that width.
 
+  std::vector<std::string> shape_formulas;  ///< As ir::to_formula; `shape` is then the largest.
+
   bool operator==(const TensorMap&) const = default;
 };
 
@@ -23,12 +25,14 @@ struct TensorMap {
 /// CPU:  `extern "C" void symbol(void* const* tensors, char* scratch, int block)`. `scratch` is `memory_bytes` that no
 ///       other running block uses, aligned to 64.
 /// Tensors come in the order of the function's params, dense and row-major, aligned to 16, and do not overlap.
+/// Its run-time sizes follow them: as `int` params on a GPU, and in the place of pointers on the CPU.
 struct Entry {
   std::string symbol;
   int64_t blocks = 0;
   int64_t threads = 1;
   int64_t memory_bytes = 0;
   std::vector<TensorMap> tensor_maps;
+  std::string blocks_formula;  ///< As ir::to_formula. If it follows run-time sizes, `blocks` is 0.
 };
 
 /// An assert in generated code. If it fails, the code records its place in the list, from 1, and stops.

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/analyzer.h"
 #include "compiler/ir/integer.h"
+#include "compiler/ir/sizes.h"
 
 namespace tw::ir {
 namespace {
@@ -77,6 +78,8 @@ Interval Analyzer::bounds(const Expr& expr) const {
   Interval range;
   if (expr->op == Op::Var) {
     if (const auto found = ranges_.find(expr); found != ranges_.end()) range = found->second;
+  } else if (is_size(expr)) {
+    range = {expr->args[0]->int_value, expr->args[1]->int_value};
   } else if (expr->op == Op::Cast) {
     range = bounds(expr->args[0]);
   } else if (expr->op == Op::Select) {

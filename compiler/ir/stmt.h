@@ -178,6 +178,7 @@ struct Function {
   std::vector<Expr> scalars;    ///< The variables that a private function is given besides its params.
   std::vector<Buffer> scratch;  ///< The params that serve the kernel alone. They start uninitialised.
   std::vector<Striding> strided;
+  std::vector<std::string> sizes;  ///< Those that it is given at run time (see sizes.h), in order.
 };
 
 /// The first function is the entry. A private function stands after all that invoke it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/sizes.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/ir/verifier.h"
 
@@ -53,6 +54,7 @@ class ExecutionChecks {
   static void check_grid(const Launch& launch, const Stmt& stmt) {
     int64_t room = INT32_MAX;
     for (const Expr& extent : launch.grid) {
+      if (follows_sizes(extent)) continue;
       require(as_int(extent).value_or(0) >= 1, stmt, "an extent of the grid is not a positive constant");
       room /= extent->int_value;
     }

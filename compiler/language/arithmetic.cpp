@@ -38,6 +38,10 @@ Value extreme(Interpreter& py, Op op, Value a, Value b) {
 
 Value ceiling_division(Interpreter& py, Value dividend, Value divisor) {
   if (dividend.integer() && divisor.integer()) {
+    if (dividend.formula() && !divisor.formula() && *divisor.integer() > 0) {  // The form that analyses know.
+      return python::binary(py, Operator::FloorDiv, python::binary(py, Operator::Add, dividend, *divisor.integer() - 1),
+                            divisor);
+    }
     const auto negated = [&](Value value) { return python::unary(py, Operator::Neg, value); };
     return negated(python::binary(py, Operator::FloorDiv, negated(dividend), divisor));
   }

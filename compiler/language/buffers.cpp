@@ -115,6 +115,7 @@ bool BufferValue::truth(Interpreter& py) const {
 
 std::optional<Value> BufferValue::attribute(Interpreter& py, const std::string& name) {
   const std::vector<int64_t> shape = ir::static_shape(buffer);
+  if (name == "shape" && tracer_of(py).shapes.contains(buffer)) return py.tuple(tracer_of(py).shapes.at(buffer));
   if (name == "shape") return tuple_of(py, shape);
   if (name == "dtype") return dtype_value(py, Element{buffer->type, nibble});
   if (name == "data") return this;

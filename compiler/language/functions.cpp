@@ -336,7 +336,8 @@ PrimFunc* trace_kernel_body(Tracer& tracer, bool is_eager, const std::vector<Val
   result->callees.assign(callees.functions.rbegin(), callees.functions.rend());
   result->tensors = std::move(kernel.tensors);
   result->pass_configs = std::move(kernel.pass_configs);
-  if (kernel.has_bindings || !result->callees.empty()) check_assembled(*result);
+  // With run-time sizes, it has passed for their values.
+  if (tracer.sizes.empty() && (kernel.has_bindings || !result->callees.empty())) check_assembled(*result);
   return result;
 }
 

@@ -8,6 +8,7 @@
 #include "compiler/language/functions.h"
 #include "compiler/language/pass_configs.h"
 #include "compiler/language/signature.h"
+#include "compiler/language/sizes.h"
 #include "compiler/language/stored_kernel.h"
 #include "compiler/python/containers.h"
 #include "compiler/python/modules.h"
@@ -31,10 +32,14 @@ struct Program {
 /// A fresh evaluation of a program, standing at the end of its module.
 class Reading {
  public:
-  Reading(const Program& program, const Arguments& arguments, const Target& target)
+  Reading(const Program& program, const Arguments& arguments, const Target& target, const Watching& watching = {})
       : tracer(program.files, arguments, target),
         top_level_(py, {.module = &py.load(program.code), .scope = py.make_scope(nullptr)}, {}) {
-    for (const auto& [name, literal] : program.globals) py.frame().module->given[name] = argument_value(py, literal);
+    for (const ir::Size& size : watching.sizes) py.watch().names.insert(size.name);
+    if (watching.at_run_time) tracer.sizes = watching.sizes;
+    for (const auto& [name, literal] : program.globals) {
+      py.frame().module->given[name] = py.watch().argument(name, argument_value(py, literal));
+    }
   }
 
   Tracer tracer;
@@ -47,8 +52,9 @@ class Reading {
 /// A reading that has found the kernel's function, and stands at its definition.
 class Entry : public Reading {
  public:
-  Entry(const Program& program, const std::string& name, const Arguments& arguments, const Target& target)
-      : Reading(program, arguments, target),
+  Entry(const Program& program, const std::string& name, const Arguments& arguments, const Target& target,
+        const Watching& watching = {})
+      : Reading(program, arguments, target, watching),
         value_(find(program, name)),
         function_(function_of(name)),
         at_definition_(py, {.module = &function_.module, .scope = py.make_scope(nullptr), .node = &function_.node}, {}),
@@ -365,21 +371,32 @@ std::vector<Arguments> Kernel::autotune_configs(const Arguments& arguments, cons
   return Entry(parsed_->program, name(), arguments, target).autotune_configs(arguments);
 }
 
-TracedKernel Kernel::trace(const Arguments& arguments, const Target& target) const {
+TracedKernel Kernel::trace(const Arguments& arguments, const Target& target, const Watching& watching) const {
   if (stored_) return stored_->trace(arguments);
-  Entry entry(parsed_->program, name(), arguments, target);
+  Entry entry(parsed_->program, name(), arguments, target, watching);
   try {
     PrimFunc& kernel = entry.trace(arguments);
     // A callee of the same name keeps it.
     if (std::ranges::count(kernel.callees, name(), &ir::Function::name) == 0) kernel.function.name = name();
-    return {module_of(kernel), std::move(kernel.pass_configs), entry.py.touched_source()};
+    TracedKernel traced{module_of(kernel),
+                        std::move(kernel.pass_configs),
+                        entry.py.touched_source(),
+                        entry.py.watch().decisions(),
+                        {},
+                        entry.tracer.declared_dynamic};
+    for (const auto& [buffer, shape] : entry.tracer.shapes) {
+      traced.shapes[buffer->name].clear();
+      std::ranges::transform(shape, std::back_inserter(traced.shapes[buffer->name]), python::formula_of);
+    }
+    if (!entry.tracer.sizes.empty()) traced.module = with_run_time_sizes(entry.tracer, traced.module);
+    return traced;
   } catch (const Unfit&) {
     if (target.capability > 0 || !entry.tracer.has_asked_capability) throw;
   }
   // The kernel knows only GPUs. What it would do on the oldest of ours, a CPU can do too.
   Target like_a_gpu = target;
   like_a_gpu.capability = 80;
-  return trace(arguments, like_a_gpu);
+  return trace(arguments, like_a_gpu, watching);
 }
 
 }  // namespace tw::language

@@ -2,11 +2,14 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "compiler/ir/sizes.h"
 #include "compiler/ir/stmt.h"
 #include "compiler/python/literal.h"
+#include "compiler/python/watch.h"
 #include "compiler/target/target.h"
 
 namespace tw::language {
@@ -18,6 +21,19 @@ struct TracedKernel {
   ir::Module module;       ///< In the tile dialect.
   Arguments pass_configs;  ///< The kernel's own, with the reserved argument "pass_configs" merged over them.
   std::string source;      ///< The text of the definitions that tracing touched, in any file.
+
+  // Of the arguments that were watched.
+  std::vector<python::Decision> decisions;
+  std::map<std::string, std::vector<std::string>> shapes;  ///< The formulas of the tensors whose shapes follow them.
+  std::set<std::string> declared_dynamic;                  ///< By T.dynamic, watched or not.
+};
+
+/// The int arguments and globals whose uses a trace follows; see compiler/python/watch.h.
+struct Watching {
+  std::vector<ir::Size> sizes;
+  /// Whether the module takes them at run time. It then serves all values in their ranges for which the decisions hold,
+  /// unless some use of them was not followed: a trace with another value shows that, by differing.
+  bool at_run_time = false;
 };
 
 /// A static argument of the kernel's function.
@@ -49,7 +65,8 @@ class Kernel {
   std::vector<Arguments> autotune_configs(const Arguments& arguments, const Target& target) const;
 
   /// Throws Unfit if the kernel's own `assert` or `raise` refuses the arguments, and Error for any other fault.
-  TracedKernel trace(const Arguments& arguments, const Target& target) const;
+  TracedKernel trace(const Arguments& arguments, const Target& target) const { return trace(arguments, target, {}); }
+  TracedKernel trace(const Arguments& arguments, const Target& target, const Watching& watching) const;
 
   /// The modules that have been looked for on disk so far, found or not; nothing if one could not be read.
   std::optional<std::vector<std::string>> imports() const;

@@ -8,6 +8,7 @@
 #include "compiler/language/grid_barriers.h"
 #include "compiler/language/loops.h"
 #include "compiler/language/reducer_loops.h"
+#include "compiler/language/sizes.h"
 #include "compiler/language/thread_loops.h"
 #include "compiler/language/warps.h"
 #include "compiler/python/containers.h"
@@ -21,6 +22,7 @@ using Block = Builder::Block;
 struct Grid final : Object {
   std::string type_name() const override { return "T.Kernel"; }
 
+  std::vector<Value> given;
   std::vector<int64_t> extents;
   std::vector<int64_t> threads;  ///< Three, x first.
 };
@@ -44,7 +46,10 @@ std::vector<int64_t> extents_of(Call& c, const std::vector<Value>& given, std::s
 Value kernel(Call& c) {
   if (!c["cluster_dims"].is_none()) c.py.fail(c.role("cluster_dims") + " is not supported");
   auto* grid = c.py.make<Grid>();
-  grid->extents = extents_of(c, c.rest.positional.empty() ? std::vector<Value>{1} : c.rest.positional, "grid");
+  grid->given = c.rest.positional.empty() ? std::vector<Value>{1} : c.rest.positional;
+  std::vector<Value> plain;
+  for (const Value extent : grid->given) plain.emplace_back(free_extent(c.py, extent, "the grid"));
+  grid->extents = extents_of(c, plain, "grid");
   const Value threads = c["threads"].is_none() ? 128 : c["threads"];
   const auto* parts = threads.as<python::Sequence>();
   grid->threads = extents_of(c, parts ? parts->items : std::vector{threads}, "thread count");
@@ -139,7 +144,7 @@ python::Flow trace_with(Tracer& tracer, const Node& statement) {
     const Node* target = item.children[1];
     for (const int64_t extent : grid->extents) {
       const size_t axis = launch.grid.size();
-      launch.grid.push_back(expr_of(py, extent));
+      launch.grid.push_back(expr_of(py, Value(extent).with_formula(grid->given[axis].formula()), ir::kInt32));
       launch.block_vars.push_back(
           builder.counter(index_name(target, axis, grid->extents.size(), {'b', "xyz"[axis]}), ir::kInt32));
     }

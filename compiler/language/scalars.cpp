@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "compiler/language/dtype.h"
+#include "compiler/language/sizes.h"
 
 namespace tw::language {
 namespace {
@@ -103,6 +104,7 @@ bool is_number(Value value) { return value.real() || value.as<DeviceScalar>(); }
 
 ir::Expr expr_of(Interpreter& py, Value value) {
   if (const auto* held = value.as<DeviceScalar>()) return builder_of(py).checked(held->read(py));
+  if (value.formula()) return watched_expr(py, value);
   if (value.is_bool()) return ir::int_constant(*value.integer(), ir::kBool, py.here());
   if (value.is_float()) return ir::float_constant(*value.real(), ir::kFloat32, py.here());
   if (!value.integer()) py.mismatch(value, "a number");

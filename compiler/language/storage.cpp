@@ -7,6 +7,7 @@
 #include "compiler/language/aliases.h"
 #include "compiler/language/buffers.h"
 #include "compiler/language/dtype.h"
+#include "compiler/language/sizes.h"
 #include "compiler/python/containers.h"
 
 namespace tw::language {
@@ -29,9 +30,23 @@ Scope scope_of(Call& c, Scope fallback) {
   c.py.fail(fmt::format("the scope '{}' is not supported in {}", c.text("scope"), c.callee.name));
 }
 
+TensorType dense_form(Call& c, Value shape, Scope scope, ir::Type type) {
+  const auto* given = shape.as<python::Sequence>();
+  std::vector<Value> sizes = given ? given->items : std::vector{shape};
+  if (scope != Scope::Global || std::ranges::none_of(sizes, &Value::formula)) return {shape_of(c, shape, scope), type};
+  std::vector<Value> plain;
+  for (Value& size : sizes) {
+    plain.emplace_back(free_extent(c.py, size, "a size in " + c.callee.name));
+    size = plain.back().with_formula(size.formula());
+  }
+  TensorType form(shape_of(c, c.py.tuple(plain), scope), type);
+  form.watched = std::move(sizes);
+  return form;
+}
+
 TensorType form_of(Call& c, Value shape, Scope scope) {
   const Element element = element_argument(c);
-  TensorType form(shape_of(c, shape, scope), element.type);
+  TensorType form = dense_form(c, shape, scope, element.type);
   form.nibble = element.nibble;
   if (!c.py.truth(c["strides"])) return form;
   for (const Value stride : python::items_of(c.py, c["strides"]))
@@ -76,7 +91,7 @@ Value empty(Call& c) {
     element = dtype_of(c.py, sizes[1], c.role("dtype")).element(c.py);
     sizes.pop_back();
   }
-  TensorType form(shape_of(c, sizes.size() == 1 ? sizes[0] : c.py.tuple(sizes), Scope::Global), element.type);
+  TensorType form = dense_form(c, sizes.size() == 1 ? sizes[0] : c.py.tuple(sizes), Scope::Global, element.type);
   form.nibble = element.nibble;
   return kernel.results.emplace_back(make_storage(c.py, "result", form, Scope::Global));
 }
@@ -103,7 +118,13 @@ Value sizes(Call& c) {
   tracer.arguments.require(names, c.py.here());
   std::vector<Value> values;
   for (const std::string& name : names) {
-    const int64_t size = c.py.to_int(*tracer.arguments.take(name), fmt::format("the size '{}'", name));
+    const Value given = *tracer.arguments.take(name);
+    if (kIsDynamic) tracer.declared_dynamic.insert(name);
+    if (given.formula()) {
+      values.push_back(given);
+      continue;
+    }
+    const int64_t size = c.py.to_int(given, fmt::format("the size '{}'", name));
     if (kIsDynamic && ir::wrap_to(type, size) != size) {
       c.py.fail(fmt::format("the size {}={} does not fit its type {}", name, size, ir::to_string(type)));
     }
@@ -178,7 +199,9 @@ std::vector<int64_t> shape_of(Call& c, Value given, Scope scope) {
 
 BufferValue* make_storage(Interpreter& py, const std::string& name, const TensorType& form, Scope scope) {
   auto* value = py.make<BufferValue>(py, name, form.type, form.shape, scope);
+  if (!form.watched.empty()) tracer_of(py).shapes[value->buffer] = form.watched;
   if (form.strides.empty() && form.nibble == Nibble::None) return value;
+  for (const Value size : form.watched) py.watch().took_number(py, size);  // A view's layout is static.
   View view{.nibble = form.nibble};
   std::vector<int64_t> shape = form.shape;
   ir::Type type = form.type;

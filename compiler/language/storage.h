@@ -15,6 +15,7 @@ struct TensorType final : Object {
   ir::Type type;
   Nibble nibble = Nibble::None;
   std::vector<int64_t> strides;  ///< Empty if it is dense and row-major.
+  std::vector<Value> watched;    ///< The shape as it was given, if it follows watched arguments.
 };
 
 /// A buffer of that form. One with strides or of 4 bits is a view, and has its storage beside it.

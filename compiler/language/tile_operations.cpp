@@ -24,6 +24,11 @@ void check_fits(Call& c, const tile::Region& region, bool strict) {
   const std::vector<int64_t> shape = ir::static_shape(region.buffer);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const int64_t start = ir::as_int(region.starts[axis]).value_or(0);
+    if (const auto known = tracer_of(c.py).shapes.find(region.buffer);
+        known != tracer_of(c.py).shapes.end() && known->second[axis].formula()) {
+      c.py.watch().require(
+          c.py, fmt::format("{} {} >=", *known->second[axis].formula(), (strict ? start : 0) + region.extents[axis]));
+    }
     if (start < 0 || (strict ? start : 0) > shape[axis] - region.extents[axis]) {
       c.py.fail(fmt::format("the region {} of {} reaches outside '{}', whose shape is {}", shape_text(region.extents),
                             c.callee.name, region.buffer->name, shape_text(shape)));

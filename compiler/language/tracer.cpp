@@ -29,6 +29,11 @@ ir::Expr condition_of(Interpreter& py, Value value) {
   return value.as<DeviceScalar>() ? expr_of(py, value, ir::kBool) : expr_of(py, py.truth(value));
 }
 
+ir::Expr statement_condition(Interpreter& py, const Node& condition, bool is_required) {
+  const python::Watch::Requiring requiring(py.watch(), is_required);
+  return condition_of(py, py.evaluate(condition));
+}
+
 bool is_unnamed_variable(Value value) {
   const auto* variable = value.as<Variable>();
   return variable && variable->storage && !variable->storage->is_named;
@@ -121,7 +126,7 @@ void Tracer::execute_nested(const Node& block) {
 Flow Tracer::trace_if(const Node& node, size_t first) {
   for (size_t n = first; n + 1 < node.children.size(); n += 2) {
     const Interpreter::Step step(py, n == 0 ? &node : &node[n]);
-    const ir::Expr condition = condition_of(py, py.evaluate(node[n]));
+    const ir::Expr condition = statement_condition(py, node[n], guards_a_raise(node));
     if (ir::is_int(condition, 1)) return py.execute(node[n + 1]);
     if (ir::is_int(condition, 0)) continue;
     builder.require_launch("a device 'if'");
@@ -179,7 +184,7 @@ std::optional<Flow> Tracer::execute(const Node& node) {
     case Kind::Break:
     case Kind::Continue: builder.emit(jump(*this, node.kind == Kind::Break)); break;
     case Kind::Assert: {
-      const ir::Expr condition = condition_of(py, py.evaluate(node[0]));
+      const ir::Expr condition = statement_condition(py, node[0], true);
       if (ir::is_int(condition, 0)) py.fail_assertion(node);
       if (ir::is_int(condition, 1)) break;
       builder.require_launch("'assert' on a device value");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/ir/sizes.h"
 #include "compiler/language/builder.h"
 #include "compiler/language/user_arguments.h"
 #include "compiler/language/views.h"
@@ -79,6 +80,9 @@ class Tracer final : public python::Extension {
   const Target& target;
   KernelState* kernel = nullptr;
   bool has_asked_capability = false;
+  std::set<std::string> declared_dynamic;
+  std::vector<ir::Size> sizes;  ///< If not empty, the watched arguments, which are then given at run time.
+  std::map<ir::Buffer, std::vector<Value>> shapes;  ///< Of the tensors whose shapes follow watched arguments.
 
  private:
   void trace_evaluate(const Node& node);

@@ -18,7 +18,7 @@ std::optional<Value> UserArguments::take(const std::string& name) {
   const auto found = given_.find(name);
   if (found == given_.end()) return std::nullopt;
   used_.insert(name);
-  return argument_value(py_, found->second);
+  return py_.watch().argument(name, argument_value(py_, found->second));
 }
 
 void UserArguments::require(const std::vector<std::string>& names, const Span& span) const {

@@ -1,5 +1,6 @@
 #include "compiler/passes/layouts.h"
 
+#include "compiler/ir/sizes.h"
 #include "compiler/ir/traverse.h"
 
 namespace tw::passes {
@@ -23,6 +24,7 @@ ir::Stmt with_layouts(const ir::Stmt& stmt, const Layouts& layouts) {
 
 ir::Expr offset_in(const Layouts& layouts, const ir::Buffer& buffer, const std::vector<ir::Expr>& indices) {
   const auto found = layouts.find(buffer);
+  if (std::ranges::any_of(buffer->shape, ir::follows_sizes)) return tile::tensor_offset(buffer, indices);
   if (found == layouts.end()) return tile::row_major_layout(buffer).offset_of(indices);
   const tile::SetLayout& layout = found->second;
   return layout.fragment ? layout.fragment->register_of(indices) : layout.memory.value().offset_of(indices);

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "compiler/ir/sizes.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/tile/analyzer.h"
 #include "compiler/tile/effects.h"
@@ -20,7 +21,8 @@ bool is_harmless(const Expr& expr, const ir::Analyzer& analyzer) {
   return !contains(expr, [&](const Expr& part) {
     if (part->op == Op::Load) {
       const ir::Interval range = analyzer.bounds(part->args[0]);
-      return range.low < 0 || range.high >= element_count(part->buffer);
+      return std::ranges::any_of(part->buffer->shape, ir::follows_sizes) || range.low < 0 ||
+             range.high >= element_count(part->buffer);
     }
     const bool divides =
         part->op == Op::Div || part->op == Op::Mod || part->op == Op::FloorDiv || part->op == Op::FloorMod;

@@ -68,6 +68,7 @@ struct Numeral {
 };
 
 Value to_int(Call& c) {
+  if (c["x"].formula() && !c["x"].is_bool()) return c["x"];
   if (!c["x"].text()) return !c.has("x") ? 0 : c["x"].is_float() ? whole_number(c.py, c.real("x")) : c.integer("x");
   Numeral numeral(c);
   int64_t base = c.integer("base", 10);

@@ -101,6 +101,18 @@ std::vector<std::string> Expression::free_names() const {
 }
 
 bool Expression::holds(const Arguments& names) const {
+  std::vector<std::string> none;
+  return evaluate(names, {}, none);
+}
+
+std::vector<std::string> Expression::conditions(const Arguments& names, const std::set<std::string>& watched) const {
+  std::vector<std::string> formulas;
+  evaluate(names, watched, formulas);
+  return formulas;
+}
+
+bool Expression::evaluate(const Arguments& names, const std::set<std::string>& watched,
+                          std::vector<std::string>& formulas) const {
   return reported_at(parsed_->place, [&] {
     const Node* root = parsed_->code.tree->root;
     Interpreter py;
@@ -108,8 +120,11 @@ bool Expression::holds(const Arguments& names) const {
     const Interpreter::Activation activation(py, {.module = &module, .scope = py.make_scope(nullptr), .node = root},
                                              {});
     module.given["math"] = py.library("math");
-    for (const auto& [name, literal] : names) module.given[name] = py.from_literal(literal);
-    return py.truth(py.evaluate(*root));
+    py.watch().names = watched;
+    for (const auto& [name, literal] : names) module.given[name] = py.watch().argument(name, py.from_literal(literal));
+    const bool result = py.truth(py.evaluate(*root));
+    for (const Decision& decision : py.watch().decisions()) formulas.push_back(decision.formula);
+    return result;
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,7 +29,12 @@ class Expression {
   /// Whether its value is true. Throws Error, also for a name that is not given.
   bool holds(const Arguments& names) const;
 
+  /// Formulas in the `watched` names (see watch.h). While all are true, it has the truth that it has for `names`.
+  std::vector<std::string> conditions(const Arguments& names, const std::set<std::string>& watched) const;
+
  private:
+  bool evaluate(const Arguments& names, const std::set<std::string>& watched, std::vector<std::string>& formulas) const;
+
   struct Parsed;
   std::shared_ptr<const Parsed> parsed_;
 };

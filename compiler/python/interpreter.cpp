@@ -125,11 +125,13 @@ Value Interpreter::sequence(std::vector<Value> items, bool is_tuple) {
 Value Interpreter::defer(std::function<Value()> compute) { return make<Deferred>(frame_, std::move(compute)); }
 
 int64_t Interpreter::to_int(Value value, std::string_view role) {
+  watch_.took_number(*this, value);
   if (const auto number = value.object() ? value.object()->index() : value.integer()) return *number;
   mismatch(value, fmt::format("a static integer for {}", role));
 }
 
 double Interpreter::to_real(Value value, std::string_view role) {
+  watch_.took_number(*this, value);
   if (const auto number = value.real()) return *number;
   if (value.object() && value.object()->index()) return *value.object()->index();
   mismatch(value, fmt::format("a static number for {}", role));
@@ -143,6 +145,7 @@ const std::string& Interpreter::to_text(Value value, std::string_view role) {
 
 bool Interpreter::truth(Value value) {
   if (value.object()) return value.object()->truth(*this);
+  watch_.took_truth(*this, value);
   return value.text() ? !value.text()->empty() : value.real().value_or(0) != 0;
 }
 

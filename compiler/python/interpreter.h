@@ -6,6 +6,7 @@
 
 #include "compiler/python/literal.h"
 #include "compiler/python/value.h"
+#include "compiler/python/watch.h"
 #include "compiler/source/error.h"
 
 namespace tw::python {
@@ -104,6 +105,7 @@ class Interpreter {
   // interpreter.cpp
   Frame& frame() { return frame_; }
   Extension* extension() const { return extension_; }
+  Watch& watch() { return watch_; }
   Span here() const;
   [[noreturn]] void fail(std::string cause, std::string hint = {}) const;
   /// Fails with "expected <wanted>, not <the value's type>".
@@ -163,6 +165,8 @@ class Interpreter {
   void assign(const Node& target, Value value, const std::function<void(const Node&, Value)>& bind);
   /// `left op= right`.
   Value update(Operator op, Value left, Value right);
+  /// The truth of a statement's condition. `is_required` is as for a Decision.
+  bool test(const Node& condition, bool is_required);
   /// Throws Unfit for the `assert` statement.
   [[noreturn]] void fail_assertion(const Node& statement);
 
@@ -194,6 +198,7 @@ class Interpreter {
 
   ModuleFiles* files_;
   Extension* extension_;
+  Watch watch_;
   Frame frame_;
   int depth_ = 0;
   int calls_ = 0;

@@ -169,6 +169,7 @@ bool contains(Interpreter& py, Value container, Value item) {
     const __int128 offset = __int128{*item.integer()} - range->start;
     return offset % range->step == 0 && offset / range->step >= 0 && offset / range->step < range->size;
   }
+  item = item.with_formula(nullptr);  // The answer gets a formula as a whole.
   return std::ranges::any_of(items_of(py, container),
                              [&](Value known) { return known.is(item) || py.truth(binary(py, Eq, item, known)); });
 }
@@ -243,6 +244,7 @@ Value unary(Interpreter& py, Operator op, Value operand) {
     if (const auto result = object->operate(py, op, operand, {})) return *result;
   }
   if (op == Not) return !py.truth(operand);
+  if (operand.formula()) return binary(py, op == Pos ? Add : Sub, op == Invert ? -1 : 0, operand);
   if (const auto number = operand.integer())
     return op == Neg ? checked(py, -__int128{*number}) : op == Pos ? *number : ~*number;
   if (operand.is_float() && op != Invert) return op == Neg ? -*operand.real() : *operand.real();
@@ -254,7 +256,8 @@ Value binary(Interpreter& py, Operator op, Value left, Value right) {
     if (!object) continue;
     if (const auto result = object->operate(py, op, left, right)) return *result;
   }
-  if (const auto result = on_builtin_types(py, op, left, right)) return *result;
+  if (const auto result = on_builtin_types(py, op, left, right))
+    return py.watch().combined(py, op, left, right, *result);
   py.fail(fmt::format("'{}' does not apply to {} and {}", spelling(op), left.type_name(), right.type_name()));
 }
 

@@ -37,7 +37,7 @@ std::string message_of(Interpreter& py, const Node& message) {
 Flow execute_if(Interpreter& py, const Node& node) {
   for (size_t n = 0; n + 1 < node.children.size(); n += 2) {
     const Interpreter::Step step(py, &node[n]);
-    if (py.truth(py.evaluate(node[n]))) return py.execute(node[n + 1]);
+    if (py.test(node[n], guards_a_raise(node))) return py.execute(node[n + 1]);
   }
   return node.children.back() ? py.execute(*node.children.back()) : Flow::Next;
 }
@@ -119,7 +119,7 @@ Flow Interpreter::execute_plain(const Node& node) {
     case Kind::Return: frame_.result = node.children[0] ? evaluate(node[0]) : Value(); return Flow::Return;
     case Kind::Raise: raise(*this, node);
     case Kind::Assert:
-      if (!truth(evaluate(node[0]))) fail_assertion(node);
+      if (!test(node[0], true)) fail_assertion(node);
       break;
     case Kind::Delete: remove(node[0]); break;
     case Kind::Import:
@@ -132,6 +132,11 @@ Flow Interpreter::execute_plain(const Node& node) {
     default: fail(node.text + " is not supported");
   }
   return Flow::Next;
+}
+
+bool Interpreter::test(const Node& condition, bool is_required) {
+  const Watch::Requiring requiring(watch_, is_required);
+  return truth(evaluate(condition));
 }
 
 void Interpreter::fail_assertion(const Node& statement) {

@@ -47,8 +47,17 @@ class Value {
   /// Python's `is`. Equal numbers and strings are identical.
   bool is(const Value& other) const;
 
+  /// How this int or bool follows from the arguments that are watched (see watch.h); null if it does not.
+  const std::string* formula() const { return formula_; }
+  Value with_formula(const std::string* formula) const {
+    Value copy = *this;
+    copy.formula_ = formula;
+    return copy;
+  }
+
  private:
   std::variant<std::monostate, bool, int64_t, double, const std::string*, Object*> held_;
+  const std::string* formula_ = nullptr;
 };
 
 struct CallArguments {

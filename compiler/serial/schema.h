@@ -74,7 +74,8 @@ TW_RECORD(ir::Striding, "Striding", field("storage", &R::storage), field("shape"
           field("strides", &R::strides));
 TW_RECORD(ir::Function, "Function", field("name", &R::name), field("params", &R::params), field("outputs", &R::outputs),
           field("body", &R::body), optional("span", &R::span), optional("private", &R::is_private),
-          optional("scalars", &R::scalars), optional("scratch", &R::scratch), optional("strided", &R::strided));
+          optional("scalars", &R::scalars), optional("scratch", &R::scratch), optional("strided", &R::strided),
+          optional("sizes", &R::sizes));
 TW_RECORD(ir::Raster, "Raster", field("panel", &R::panel), field("by_column", &R::by_column));
 TW_RECORD(ir::Seq, R::kind, field("stmts", &R::stmts));
 TW_RECORD(ir::Let, R::kind, field("var", &R::var), field("value", &R::value));

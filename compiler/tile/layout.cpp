@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/ir/analyzer.h"
+#include "compiler/ir/sizes.h"
 #include "compiler/ir/traverse.h"
 
 namespace tw::tile {
@@ -39,12 +41,25 @@ ir::Expr MemoryLayout::offset_of(const std::vector<ir::Expr>& indices) const {
 }
 
 std::vector<ir::Expr> axis_variables(const ir::Buffer& buffer) {
-  const ir::Type type = ir::element_count(buffer) > INT32_MAX / 2 ? ir::kInt64 : ir::kInt32;
+  double most = 1;
+  for (const int64_t extent : largest_shape(buffer)) most *= static_cast<double>(extent);
+  const ir::Type type = most > INT32_MAX / 2 ? ir::kInt64 : ir::kInt32;
   std::vector<ir::Expr> axes;
   for (size_t axis = 0; axis < buffer->shape.size(); ++axis) {
     axes.push_back(ir::variable("i" + std::to_string(axis), type, buffer->span));
   }
   return axes;
+}
+
+ir::Expr tensor_offset(const ir::Buffer& tensor, const std::vector<ir::Expr>& indices) {
+  MemoryLayout layout{axis_variables(tensor), ir::index_constant(0, tensor->span)};
+  for (size_t axis = 0; axis < indices.size(); ++axis) {
+    // The constant factor stands last, where analyses see it.
+    const int64_t multiple = known_multiple(tensor->shape[axis]);
+    const ir::Expr rest = ir::Analyzer().simplify(tensor->shape[axis] / multiple);
+    layout.offset = (axis == 0 ? layout.offset : layout.offset * rest * multiple) + layout.axes[axis];
+  }
+  return layout.offset_of(indices);
 }
 
 MemoryLayout row_major_layout(const ir::Buffer& buffer, int64_t row_padding) {

@@ -23,6 +23,9 @@ std::vector<ir::Expr> axis_variables(const ir::Buffer& buffer);
 /// Row-major order, with `row_padding` unused elements after each row. Offsets are int64 if int32 is too small.
 MemoryLayout row_major_layout(const ir::Buffer& buffer, int64_t row_padding = 0);
 
+/// The row-major offset of an element in a tensor, whose shape may follow run-time sizes.
+ir::Expr tensor_offset(const ir::Buffer& tensor, const std::vector<ir::Expr>& indices);
+
 /// Maps (thread, register) to an element of a tile, or to an iteration of a parallel loop.
 ///
 /// The thread's and the register's numbers are read as mixed-radix numbers. Each digit adds `digit * stride` to the

@@ -38,7 +38,8 @@ Rounds latest_rounds(const Campaign& campaign) {
 /// What the job says of its inputs, with each file by its contents.
 Json inputs_of(const Manifest& manifest) {
   Json inputs = stored_json(manifest.job).value("inputs", Json::object());
-  for (const Attachment& file : manifest.files) std::replace(inputs.begin(), inputs.end(), Json(file.name), Json(file.hash));
+  for (const Attachment& file : manifest.files)
+    std::replace(inputs.begin(), inputs.end(), Json(file.name), Json(file.hash));
   return inputs;
 }
 

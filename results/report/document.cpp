@@ -97,8 +97,10 @@ std::string verdict_text(const Campaign& campaign) {
 
 std::string effects_note(size_t timed) {
   constexpr size_t kFewTrials = 20;
-  return fmt::format("From {} timed configs{}. A guided search tries fast ones more often, so these describe what was tried, and not the whole space.",
-                     timed, timed < kFewTrials ? ", which are few: parameters that changed together each get the credit" : "");
+  return fmt::format(
+      "From {} timed configs{}. A guided search tries fast ones more often, so these describe what was tried, and not "
+      "the whole space.",
+      timed, timed < kFewTrials ? ", which are few: parameters that changed together each get the credit" : "");
 }
 
 class Writer {
@@ -227,7 +229,8 @@ class Writer {
                    {"median", middle},
                    {"bench", bench},
                    {"roofline", roofline_of(campaign)},
-                   {"effects", table.effects()}, {"effects_note", effects_note(table.timed().size())},
+                   {"effects", table.effects()},
+                   {"effects_note", effects_note(table.timed().size())},
                    {"counts", counts},
                    {"failures", table.failures()},
                    {"manifest",

@@ -90,7 +90,8 @@ std::string why_text(const Json& problem) {
     effects.push_back(fmt::format("{} {:.0f}%", escaped(effect["name"]), 100 * effect["share"].get<double>()));
   }
   return effects.empty() ? text
-                         : text + fmt::format("Share of the variation in time: {}. {}\n\n", fmt::join(effects, ", "), escaped(problem["effects_note"]));
+                         : text + fmt::format("Share of the variation in time: {}. {}\n\n", fmt::join(effects, ", "),
+                                              escaped(problem["effects_note"]));
 }
 
 std::string failures_text(const Json& failures) {

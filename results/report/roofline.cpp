@@ -17,7 +17,8 @@ std::string rate_text(double rate, std::string_view unit) {
 Json roofline_of(const Campaign& campaign) {
   if (!campaign.winner || !campaign.listing || campaign.listing->tensor_bytes <= 0) return nullptr;
   const Listing& listing = *campaign.listing;
-  if (listing.peak.empty()) return {{"text", "Its work depends on its data, so it is not counted, and there is no roofline."}};
+  if (listing.peak.empty())
+    return {{"text", "Its work depends on its data, so it is not counted, and there is no roofline."}};
   const Outcome& outcome = campaign.winner->outcome;
   Readings peaks = campaign.peaks;
   // A copy of as many bytes shows whether tensors of this size stay in some cache, and how fast that one is.
@@ -40,7 +41,8 @@ Json roofline_of(const Campaign& campaign) {
   Json bound;
   std::optional<double> share;
   if (!peak(listing.peak) || !peak(kMemoryPeak)) {
-    sentence += peaks.empty() ? "The device's peaks are not in the store; tune bench measures them." : fmt::format("No peak was measured for {}.", listing.peak);
+    sentence += peaks.empty() ? "The device's peaks are not in the store; tune bench measures them."
+                              : fmt::format("No peak was measured for {}.", listing.peak);
   } else {
     const bool is_cached = fits_cache || (bandwidth > kClearlyFaster * *peak(kMemoryPeak) && peak(kCachePeak));
     const char* level = is_cached ? kCachePeak : kMemoryPeak;
@@ -50,7 +52,8 @@ Json roofline_of(const Campaign& campaign) {
     sentence += fmt::format("That is {:.0f}% of the nearest roof: the measured {} peak of {}.", 100 * *share,
                             by_compute ? "compute" : level,
                             by_compute ? rate_text(*peak(listing.peak), "FLOP") : rate_text(*peak(level), "B"));
-    if (*share > kClearlyFaster) sentence += " So it does less work than was counted, or the peak was measured on a busy device.";
+    if (*share > kClearlyFaster)
+      sentence += " So it does less work than was counted, or the peak was measured on a busy device.";
   }
   return {{"operations", operations},
           {"bytes", listing.tensor_bytes},

@@ -90,7 +90,8 @@ Reply run_compare(const Flags& flags) {
   const results::Survey survey = survey_of(flags, results::Survey::Detail::Winners);
   const std::vector<Campaign> before = open_named_store(flags.operands.at(0), flags).campaigns(survey);
   const std::vector<Campaign> after = open_named_store(flags.operands.at(1), flags).campaigns(survey);
-  if (before.empty() && after.empty() && (flags.kernel || !flags.fixed.empty())) throw Error({}, "neither store has such a kernel and problem");
+  if (before.empty() && after.empty() && (flags.kernel || !flags.fixed.empty()))
+    throw Error({}, "neither store has such a kernel and problem");
   results::Comparison comparison = compare_campaigns(before, after, flags.threshold);
   if (comparison.changes.empty()) comparison.warnings.emplace_back("the stores have no problem in common");
 
@@ -118,9 +119,11 @@ Reply run_compare(const Flags& flags) {
   std::string tally;
   for (const auto& [verdict, count] : counts)
     tally += fmt::format("{}{} {}", tally.empty() ? ": " : ", ", count, to_string(verdict));
-  reply.text +=
-      fmt::format("{} at a threshold of {:g}%{}.\n",
-                  comparison.has_regression() ? "A regression" : changes.empty() ? "Nothing was compared" : "No regression found", 100 * flags.threshold, tally);
+  reply.text += fmt::format("{} at a threshold of {:g}%{}.\n",
+                            comparison.has_regression() ? "A regression"
+                            : changes.empty()           ? "Nothing was compared"
+                                                        : "No regression found",
+                            100 * flags.threshold, tally);
   return reply;
 }
 

@@ -55,7 +55,8 @@ GoogleBenchmark::GoogleBenchmark(const std::vector<std::string>& flags, bool spa
   const std::string& file = values["--benchmark_out"];
   writes_json_ = is_json_format(values, "--benchmark_out_format", "json") && !file.empty();
   require_expendable(file);
-  if (values.contains("--benchmark_min_warmup_time")) throw Error({}, "--benchmark_min_warmup_time is of no use: each round warms up");
+  if (values.contains("--benchmark_min_warmup_time"))
+    throw Error({}, "--benchmark_min_warmup_time is of no use: each round warms up");
   try {
     const std::string& filter = values["--benchmark_filter"];
     const std::regex checked(filter.substr(filter.starts_with('-') ? 1 : 0), std::regex::extended);
