@@ -9,6 +9,8 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+option(TILEWRIGHT_PROGRAM "Build tune, and not only the library for deployment" ON)
+option(TILEWRIGHT_INSTALL "Give cmake --install and CPack something to install" ${PROJECT_IS_TOP_LEVEL})
 option(TILEWRIGHT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TILEWRIGHT_WERROR "Treat warnings as errors" OFF)
 
@@ -27,17 +29,30 @@ endif()
 include(cmake/CudaToolkit.cmake)
 include(cmake/Library.cmake)
 
-add_subdirectory(compiler)
-add_subdirectory(runner)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+add_subdirectory(runner/launch)
 add_subdirectory(results)
-add_subdirectory(tuner)
+add_subdirectory(deploy)
 
-# These take little of a run's time and much of the build's.
-foreach(library serial language results tuner)
-  target_compile_options(tilewright_${library} PRIVATE $<$<CONFIG:Release>:-O1>)
-endforeach()
+if(TILEWRIGHT_PROGRAM)
+  add_subdirectory(results/report)
+  add_subdirectory(compiler)
+  add_subdirectory(runner)
+  add_subdirectory(tuner)
 
-if(TILEWRIGHT_TESTS)
+  # These take little of a run's time and much of the build's.
+  foreach(library serial language results tuner)
+    target_compile_options(tilewright_${library} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endforeach()
+endif()
+
+if(TILEWRIGHT_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+
+if(TILEWRIGHT_TESTS AND TILEWRIGHT_PROGRAM)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -14,6 +14,8 @@ dependencies:
   - sqlite
   - cli11
   - xxhash
+  - dlpack
+  - pkg-config
   - eigen
   - catch2
   - benchmark

@@ -46,6 +46,17 @@ struct Listing {
   bool operator==(const Listing&) const = default;
 };
 
+/// What a winner and its runners-up say of problems that were never tuned; see deploy/advice.h.
+struct Advice {
+  std::string code;  ///< The winner's.
+  std::string timing;
+  std::string basis;  ///< A hash of all that it was made from.
+  std::string text;
+  int64_t written_us = 0;  ///< Since 1970; 0 for now.
+
+  bool operator==(const Advice&) const = default;
+};
+
 /// A winner timed again, in rounds that alternate with its baseline's.
 struct Rematch {
   std::string code;

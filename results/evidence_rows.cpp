@@ -145,6 +145,25 @@ void write_rematch(const Database& database, int64_t problem, const Rematch& rem
       .step();
 }
 
+std::vector<Advice> read_advice(const Database& database, int64_t problem) {
+  std::vector<Advice> advice;
+  Statement rows(database,
+                 "SELECT code, timing, basis, text, written FROM advice WHERE problem = ? ORDER BY code, timing",
+                 problem);
+  while (rows.step()) advice.push_back({rows.text(0), rows.text(1), rows.text(2), rows.text(3), rows.integer(4)});
+  return advice;
+}
+
+void write_advice(const Database& database, int64_t problem, const Advice& advice) {
+  Statement(database, R"sql(
+    INSERT INTO advice VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+    ON CONFLICT (problem, code, timing) DO UPDATE SET (basis, text, written) = (?4, ?5, ?6)
+    WHERE (?6, ?4) > (written, basis) OR ?7)sql",
+            problem, advice.code, advice.timing, advice.basis, advice.text,
+            advice.written_us > 0 ? advice.written_us : now_us(), int64_t{advice.written_us == 0})
+      .step();
+}
+
 Readings read_peaks(const Database& database, const std::string& device, int threads) {
   Readings peaks;
   Statement rows(database, "SELECT name, rate FROM peaks WHERE (device, threads) = (?, ?)", device, int64_t{threads});

@@ -7,8 +7,8 @@
 #include "results/database.h"
 #include "results/evidence.h"
 
-// The tables `manifests`, `manifest_sources`, `attachments`, `listings`, `rematches` and `peaks`. Problems are given
-// by id.
+// The tables `manifests`, `manifest_sources`, `attachments`, `listings`, `rematches`, `advice` and `peaks`. Problems
+// are given by id.
 namespace tw::results {
 
 /// The latest first.
@@ -25,6 +25,10 @@ void write_listing(const Database& database, const Listing& listing);
 std::vector<Rematch> read_rematches(const Database& database, int64_t problem);
 /// Replaces the one of that code and timing method, unless that is later.
 void write_rematch(const Database& database, int64_t problem, const Rematch& rematch);
+
+std::vector<Advice> read_advice(const Database& database, int64_t problem);
+/// Replaces that of the same code and timing method, unless that is later.
+void write_advice(const Database& database, int64_t problem, const Advice& advice);
 
 Readings read_peaks(const Database& database, const std::string& device, int threads);
 /// Of two measurements of a peak, the higher stays.

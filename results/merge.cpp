@@ -64,6 +64,7 @@ class Merge {
     for (const auto& [theirs, ours] : std::map(problems_.begin(), problems_.end())) {
       for (const Manifest& manifest : read_manifests(from_, theirs)) write_manifest(into_, ours, manifest, true);
       for (const Rematch& rematch : read_rematches(from_, theirs)) write_rematch(into_, ours, rematch);
+      for (const Advice& advice : read_advice(from_, theirs)) write_advice(into_, ours, advice);
     }
     return merged_;
   }

@@ -202,6 +202,16 @@ CREATE TABLE rematches (  -- a winner's last run of tune bench
   PRIMARY KEY (problem, code, timing)
 );
 
+CREATE TABLE advice (  -- for lookups of shapes near the problem's
+  problem INTEGER NOT NULL REFERENCES problems,
+  code    TEXT NOT NULL,     -- its winner's
+  timing  TEXT NOT NULL,
+  basis   TEXT NOT NULL,     -- hash of the job, the files and the times that it was made from
+  text    TEXT NOT NULL,     -- JSON: the sizes, the defaults, and the best configs with their conditions
+  written INTEGER NOT NULL,  -- in microseconds since 1970
+  PRIMARY KEY (problem, code, timing)
+);
+
 CREATE TABLE peaks (
   device  TEXT NOT NULL,
   threads INTEGER NOT NULL,

@@ -155,6 +155,17 @@ void Store::record_listing(const Listing& listing) {
   file_->write([&](const Database& database) { write_listing(database, listing); });
 }
 
+void Store::record_advice(const Problem& problem, const Advice& advice) {
+  file_->write([&](const Database& database) { write_advice(database, save_problem(database, problem), advice); });
+}
+
+std::vector<Advice> Store::advice(const Problem& problem) const {
+  return file_->read([&](const Database& database) {
+    const auto id = find_problem(database, problem);
+    return id ? read_advice(database, *id) : std::vector<Advice>();
+  });
+}
+
 void Store::record_peaks(const Problem& problem, const Readings& peaks) {
   file_->write([&](const Database& database) { write_peaks(database, problem.device, problem.threads, peaks); });
 }

@@ -92,10 +92,13 @@ class Store {
   /// Replaces the problem's rematch of that code and timing method.
   void record_rematch(const Problem& problem, const Rematch& rematch);
   void record_listing(const Listing& listing);
+  /// Replaces the problem's advice of that code and timing method.
+  void record_advice(const Problem& problem, const Advice& advice);
   /// Of the problem's device and threads. Of two measurements of a peak, the higher stays.
   void record_peaks(const Problem& problem, const Readings& peaks);
 
   std::optional<Listing> listing(const std::string& code) const;
+  std::vector<Advice> advice(const Problem& problem) const;
   Readings peaks(const Problem& problem) const;
   /// The bytes of an attachment, if they were kept.
   std::optional<std::string> attachment(const std::string& hash) const;

@@ -140,6 +140,9 @@ class Surveyor {
     for (const Rematch& rematch : rematches) {
       if (rematch.code == winner->code && rematch.timing == manifest.timing) campaign.rematch = rematch;
     }
+    for (const Advice& advice : read_advice(database_, id_)) {
+      if (advice.code == winner->code && advice.timing == manifest.timing) campaign.advice = advice;
+    }
     std::set<int64_t> met;
     for (const PlacedLine& placed : lines_) {
       const TrialLine& line = placed.line;

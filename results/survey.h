@@ -39,6 +39,7 @@ struct Campaign {
   std::vector<Trial> rivals;  ///< The other programs of that final, with only a config and an outcome.
   std::optional<Listing> listing;
   std::optional<Rematch> rematch;
+  std::optional<Advice> advice;
   Readings peaks;
   std::vector<TrialLine> trials;  ///< Oldest first.
 };

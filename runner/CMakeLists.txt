@@ -1,8 +1,3 @@
-tilewright_library(launch runner/launch USES Threads::Threads tilewright_cuda_headers PRIVATE ${CMAKE_DL_LIBS})
-tilewright_cuda_sources(tilewright_launch runner/launch/cuda)
-
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY NAMES libxxhash.a xxhash REQUIRED)
 tilewright_library(toolchain runner/toolchain USES tilewright_launch tilewright_target
                    PRIVATE ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(tilewright_toolchain SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

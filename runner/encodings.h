@@ -23,7 +23,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, spec, role)
 namespace tw::launch {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMap, param, element_bytes, shape, box)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, symbol, blocks, threads, memory_bytes, tensor_maps)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, steps, assertions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, steps, assertions, sizes)
 }  // namespace tw::launch
 
 namespace tw::toolchain {

@@ -81,8 +81,21 @@ Contest::Contest(const Plan& plan, const Arguments& fallback, const runner::Devi
 
 void Contest::seat_code(Seat& seat, const CompiledKernel& compiled) const {
   seat.side.code = code_hash(compiled);
-  seat.entrant = {device_.build(compiled), own_scratch(whole_program(compiled.traced.module), reference_)};
+  seat_program(seat, compiled, device_.build(compiled));
+}
+
+void Contest::seat_program(Seat& seat, const CompiledKernel& compiled, runner::Program program) const {
+  seat.entrant = {std::move(program), own_scratch(whole_program(compiled.traced.module), reference_)};
   seat.entrant.scratch.insert(plan_.data.scratch.begin(), plan_.data.scratch.end());
+}
+
+const Contest::Side& Contest::add_binary(const CompiledKernel& alike, const std::string& image,
+                                         const launch::Recipe& recipe) {
+  Seat& seat = seats_.emplace_back(Seat{.problem = problem_});
+  runner::Program program = runner::program_of(alike, {image});
+  program.recipe = recipe;
+  seat_program(seat, alike, std::move(program));
+  return seat.side;
 }
 
 const Contest::Side& Contest::add_config(const Arguments& config) {
@@ -171,6 +184,15 @@ const Contest::Side& Contest::add_baseline(const Baseline& baseline, const resul
     seat.side.failure = failure.what();
   }
   return seat.side;
+}
+
+void Contest::check() {
+  for (auto& [side, entrant, problem] : seats_) {
+    if (!side.failure.empty()) continue;
+    const runner::Outcome outcome = runner::Bench(device_, *problem).check(entrant.program, entrant.scratch);
+    options_.interruption.throw_if_requested();
+    if (!outcome.ok()) side.failure = outcome.message;
+  }
 }
 
 void Contest::round() {

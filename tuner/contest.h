@@ -41,9 +41,13 @@ class Contest {
 
   // The sides live as long as the contest.
   const Side& add_config(const Arguments& config);
+  /// A binary that was built elsewhere, and takes the tensors of `alike`.
+  const Side& add_binary(const CompiledKernel& alike, const std::string& image, const launch::Recipe& recipe);
   /// `baseline` is settled. Another kernel takes its winner from `store`, if that is not null and has one.
   const Side& add_baseline(const Baseline& baseline, const results::Listing& winner, const results::Store* store);
 
+  /// Checks each side, and times none.
+  void check();
   void round();
 
  private:
@@ -54,6 +58,7 @@ class Contest {
   };
 
   void seat_code(Seat& seat, const CompiledKernel& compiled) const;
+  void seat_program(Seat& seat, const CompiledKernel& compiled, runner::Program program) const;
   void seat_library(Seat& seat) const;
   void seat_kernel(Seat& seat, Baseline baseline, const results::Store* store) const;
 

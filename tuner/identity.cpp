@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <xxhash.h>
 
 #include <cerrno>
 #include <fstream>
@@ -13,16 +12,12 @@
 #include "compiler/ir/probes.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/source/error.h"
+#include "results/hash.h"
 #include "tuner/json.h"
 #include "tuner/pass_configs.h"
 
 namespace tw::tuner {
 namespace {
-
-std::string hex_digest(std::string_view bytes) {
-  const XXH128_hash_t digest = XXH3_128bits(bytes.data(), bytes.size());
-  return fmt::format("{:016x}{:016x}", digest.high64, digest.low64);
-}
 
 int kernel_threads(const runner::DeviceInfo& device) { return device.target.is_cuda() ? 0 : device.target.processors; }
 
@@ -30,18 +25,14 @@ int kernel_threads(const runner::DeviceInfo& device) { return device.target.is_c
 
 std::string tilewright_version() { return TILEWRIGHT_VERSION; }
 
-std::string hash_of(const std::vector<std::string>& parts) {
-  std::string joined;
-  for (const std::string& part : parts) joined += fmt::format("{}:{}", part.size(), part);
-  return hex_digest(joined);
-}
+std::string hash_of(const std::vector<std::string>& parts) { return results::hash_of(parts); }
 
 std::string file_hash(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   std::string chunk(size_t{1} << 20, '\0');
   std::vector<std::string> digests;
   while (file.read(chunk.data(), static_cast<std::streamsize>(chunk.size())).gcount() > 0) {
-    digests.push_back(hex_digest(std::string_view(chunk).substr(0, file.gcount())));
+    digests.push_back(results::hex_digest(std::string_view(chunk).substr(0, file.gcount())));
   }
   if (!file.eof()) throw Error({}, fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
   return hash_of(digests);

@@ -105,6 +105,7 @@ void read_section(const JsonNode& section, Job& job) {
   if (const auto* node = find(section, "budget")) job.settings.budget = read_budget(*node);
   if (const auto* node = find(section, "baseline")) job.settings.baseline = read_baseline(*node);
   if (const auto* node = find(section, "answer_with")) job.settings.answer_with = arguments(members(*node));
+  if (const auto* node = find(section, "dynamic")) job.settings.dynamic = read_dynamic(*node);
   read_data(section, job.data, job.data_forms);
 }
 
@@ -127,9 +128,9 @@ std::vector<const JsonNode*> sections_for(const JsonNode& root, const Target& ta
   if (const auto* kind = find(*targets, target.is_cuda() ? "cuda" : "cpu")) sections.push_back(kind);
   for (const JsonNode& section : members(*targets)) {
     const int capability = capability_of(section);
-    require_known_keys(
-        section, "'" + section.key + "'",
-        {"problems", "space", "where", "budget", "inputs", "expected", "rtol", "atol", "baseline", "answer_with"});
+    require_known_keys(section, "'" + section.key + "'",
+                       {"problems", "space", "where", "budget", "inputs", "expected", "rtol", "atol", "baseline",
+                        "answer_with", "dynamic"});
     Job checked;
     read_section(section, checked);
     if (target.is_cuda() && capability == target.capability) sections.push_back(&section);
@@ -188,7 +189,7 @@ JsonNode read_root(const std::string& path) {
   require_known_keys(
       root, "the job",
       {"version", "kernel", "problems", "space", "where", "budget", "targets", "strategy", "seed", "cold", "globals",
-       "pass_configs", "inputs", "expected", "rtol", "atol", "baseline", "answer_with"});
+       "pass_configs", "inputs", "expected", "rtol", "atol", "baseline", "answer_with", "dynamic"});
   return root;
 }
 
@@ -206,6 +207,9 @@ Job read_job(const std::string& path, const Target& target, const TableFlags& fl
   for (const JsonNode* section : sections) read_section(*section, job);
   const JsonNode* problems = flags.table ? nullptr : last_of(sections, "problems");
   job.argument_places = argument_places(problems, last_of(sections, "space"));
+  if (const auto* dynamic = last_of(sections, "dynamic")) {
+    for (const JsonNode& size : dynamic->items) job.dynamic_places[size.key] = size.key_span;
+  }
   if (const auto* node = find(root, "strategy")) job.settings.strategy = read_strategy(*node);
   if (const auto* node = find(root, "seed")) job.settings.seed = integer(*node, 0);
   if (const auto* node = find(root, "cold")) job.settings.cold = boolean(*node);
@@ -273,6 +277,7 @@ Job with_flags(Job job, const Arguments& fixed, const Settings& flags) {
   if (flags.cold) settings.cold = flags.cold;
   if (flags.baseline) settings.baseline = flags.baseline;
   settings.answer_with = merged(std::move(settings.answer_with), flags.answer_with);
+  for (const auto& [name, size] : flags.dynamic) settings.dynamic[name] = size;
   settings.globals = merged(std::move(settings.globals), flags.globals);
   settings.pass_configs = merged(std::move(settings.pass_configs), flags.pass_configs);
   return job;

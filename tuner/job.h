@@ -11,6 +11,7 @@
 #include "compiler/target/target.h"
 #include "runner/problem.h"
 #include "tuner/baseline.h"
+#include "tuner/dynamic_sizes.h"
 #include "tuner/job_data.h"
 #include "tuner/space.h"
 
@@ -50,6 +51,7 @@ struct Settings {
   std::optional<Derive> derive;  ///< Unset counts as Never.
   std::optional<Baseline> baseline;
   Arguments answer_with;  ///< If not empty, the config that a self-made answer is made with.
+  DynamicSizes dynamic;
 };
 
 struct Job {
@@ -62,6 +64,7 @@ struct Job {
   std::map<std::string, Span> argument_places;  ///< Where the file first names each argument.
   DataForms data_forms;                         ///< What each problem adds to `data`.
   std::vector<Span> rows;                       ///< Of each problem, if they are from a table.
+  std::map<std::string, Span> dynamic_places;
 };
 
 /// The job as it stands for `target`, with its paths made relative to the working folder.

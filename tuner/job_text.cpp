@@ -120,6 +120,7 @@ void add_settings(Literal::Dict& root, const Plan& plan, Settings settings, cons
   }
   add_object(root, "pass_configs", pass_configs);
   add_object(root, "answer_with", settings.answer_with);
+  if (!settings.dynamic.empty()) root.emplace_back("dynamic", to_literal(settings.dynamic));
   if (const std::optional<Baseline>& baseline = settings.baseline) {
     root.emplace_back("baseline", to_literal(*baseline, baseline->kernel.empty() ? "" : name_of(baseline->kernel)));
   }

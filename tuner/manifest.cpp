@@ -9,6 +9,7 @@
 
 #include "compiler/ir/inliner.h"
 #include "compiler/ir/traverse.h"
+#include "compiler/python/encoding.h"
 #include "compiler/tile/operations.h"
 #include "runner/peaks.h"
 #include "tuner/candidate.h"
@@ -47,6 +48,16 @@ results::Attachment data_attachment(const std::string& name, const std::string& 
   return file;
 }
 
+/// In its own encoding, where that is not UTF-8.
+std::string saved_text(const SourceFile& file) {
+  try {
+    const auto saved = read_source_file(file.path);
+    if (python::decoded(saved)->text == file.text) return saved->text;
+  } catch (const Error&) {
+  }
+  return file.text;
+}
+
 }  // namespace
 
 std::string environment_of(const runner::Device& device) {
@@ -74,7 +85,9 @@ std::vector<results::Attachment> attachments_of(const language::Kernel& kernel, 
   std::vector<results::Attachment> attachments;
   for (const auto& file : files) {
     const std::filesystem::path path = normal_path(file->path);
-    attachments.push_back({folder / path.lexically_relative(root), path, hash_of({file->text}), file->text});
+    const bool is_ascii = std::ranges::all_of(file->text, [](unsigned char letter) { return letter < 0x80; });
+    const std::string text = is_ascii ? file->text : saved_text(*file);
+    attachments.push_back({folder / path.lexically_relative(root), path, hash_of({text}), text});
   }
   return attachments;
 }

@@ -62,6 +62,23 @@ void require_known_rule_names(const Plan& plan) {
   }
 }
 
+void require_dynamic_sizes(const Job& job, const Plan& plan, const Target& target) {
+  if (job.settings.dynamic.empty()) return;
+  Arguments fixed = plan.kernel.defaults(target);
+  for (const std::string& name : plan.space.names()) fixed.erase(name);
+  fixed = merged(std::move(fixed), plan.problem);
+  std::erase_if(fixed, [](const auto& entry) {
+    return !std::holds_alternative<int64_t>(entry.second.value) || entry.first.starts_with("compiler.");
+  });
+  for (const auto& [name, size] : job.settings.dynamic) {
+    if (fixed.contains(name)) continue;
+    const std::string nearest = suggest(name, names_of(fixed));
+    throw Error(job.dynamic_places.contains(name) ? job.dynamic_places.at(name) : Span(),
+                fmt::format("'{}' cannot be dynamic: it is no integer argument of the problem", name),
+                nearest.empty() ? fmt::format("those are: {}", fmt::join(names_of(fixed), ", ")) : nearest);
+  }
+}
+
 Arguments without_defaults(Arguments config, const language::Kernel& kernel, const Target& target) {
   for (const language::Parameter& parameter : kernel.parameters(target)) {
     if (parameter.has_default) config.erase(parameter.name);
@@ -146,6 +163,7 @@ Plan plan_problem(const Job& job, const language::Kernel& kernel, const Argument
   plan.written_tolerances = job.data_forms.written_tolerances;
   choose_space(plan, target, interruption);
   require_known_rule_names(plan);
+  require_dynamic_sizes(job, plan, target);
   plan.reference = find_reference(plan, target, interruption);
   if (plan.reference) require_fit(data, job.data_forms, plan.reference->params);
   plan.data.scratch = find_scratch(plan, target, interruption);

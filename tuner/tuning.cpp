@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "tuner/advice.h"
 #include "tuner/final.h"
 #include "tuner/identity.h"
 #include "tuner/json.h"
@@ -78,6 +79,7 @@ class Run {
     until_interrupted([&] {
       record_manifest(!measured_.empty());
       record_listing();
+      advise();
     });
     return std::move(result_);
   }
@@ -103,6 +105,13 @@ class Run {
     if (options_.store->listing(codes_.at(winner.key))) return;
     const Candidate candidate = generate_candidate(plan_, device_, winner.config, Dumps::Skipped);
     if (candidate.compiled) options_.store->record_listing(listing_of(*candidate.compiled, device_.info().target));
+  }
+
+  void advise() const {
+    if (!options_.store || result_.ranking.empty()) return;
+    std::vector<TimedConfig> ranking;
+    for (const Standing& standing : result_.ranking) ranking.push_back({standing.config, standing.time_us});
+    record_advice(*options_.store, problem_, plan_, device_.info(), codes_.at(result_.ranking.front().key), ranking);
   }
 
   std::vector<results::Trial> stored_winners() const {

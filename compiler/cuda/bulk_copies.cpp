@@ -67,7 +67,6 @@ TensorMap describe_tensor_map(const ir::Expr& map, const ir::Function& function)
   const ir::Buffer& tensor = map->args[0]->buffer;
   const auto param = static_cast<int>(std::ranges::find(function.params, tensor) - function.params.begin());
   TensorMap described{param, tensor->type.bytes(), largest_shape(tensor)};
-  for (const ir::Expr& extent : tensor->shape) described.shape_formulas.push_back(to_formula(extent));
   for (size_t arg = 1; arg < map->args.size(); ++arg) described.box.push_back(map->args[arg]->int_value);
   return described;
 }

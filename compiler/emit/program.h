@@ -10,10 +10,8 @@ namespace tw {
 struct TensorMap {
   int param = 0;  ///< Which tensor.
   int element_bytes = 0;
-  std::vector<int64_t> shape;
-  std::vector<int64_t> box;  ///< What one copy moves. Its rows, of 32, 64 or 128 bytes, are swizzled at that width.
-
-  std::vector<std::string> shape_formulas;  ///< As ir::to_formula; `shape` is then the largest.
+  std::vector<int64_t> shape;  ///< The largest, if it follows run-time sizes.
+  std::vector<int64_t> box;    ///< What one copy moves. Its rows, of 32, 64 or 128 bytes, are swizzled at that width.
 
   bool operator==(const TensorMap&) const = default;
 };

@@ -24,6 +24,9 @@ StoredKernel::StoredKernel(std::shared_ptr<const SourceFile> file, const std::st
     : file_(std::move(file)) {
   serial::IrFile stored = serial::read_ir(file_, tile::verify_kernel);
   traced_.module = tile::without_blocks(std::move(stored.module));
+  if (!traced_.module.functions.front().sizes.empty()) {
+    throw Error(make_span(file_, 1, 1), "IR with run-time sizes cannot be read back");
+  }
   traced_.pass_configs = std::move(stored.pass_configs);
   for (const auto& [key, value] : traced_.pass_configs) require_pass_config_type(key, value, make_span(file_, 1, 1));
   traced_.source = file_->text;

@@ -53,6 +53,7 @@ Value Watch::combined(Interpreter& py, Operator op, Value left, Value right, Val
     if (op == NotIn && !formula.empty()) formula += " 0 ==";
   } else if (left.integer() && right.integer() && result.integer() && op != Pow) {
     formula = fmt::format("{} {} {}", formula_of(left), formula_of(right), spelling(op));
+    if (op == FloorDiv || op == Mod) note_division(py, op, left, right);
   }
   if (!formula.empty() && formula.size() <= kLongestFormula) {
     py.reserve(1, sizeof(std::string) + formula.size());
@@ -61,6 +62,26 @@ Value Watch::combined(Interpreter& py, Operator op, Value left, Value right, Val
   took_number(py, left);
   took_number(py, right);
   return result;
+}
+
+void Watch::note_division(Interpreter& py, Operator op, Value left, Value right) {
+  const std::string dividend = formula_of(left);
+  const std::string operands = dividend + " " + formula_of(right);
+  if (op == Operator::Mod) divisions_[operands].reset();
+  const bool rounds_up = dividend.ends_with(fmt::format(" {} +", *right.integer() - 1)) ||
+                         dividend.ends_with(fmt::format(" {} + 1 -", formula_of(right))) ||
+                         dividend.ends_with(" 1 -") || (dividend.starts_with("0 ") && dividend.ends_with(" -"));
+  if (*right.integer() > 1 && *left.integer() % *right.integer() == 0 && !rounds_up) {
+    divisions_.try_emplace(operands, py.here());
+  }
+}
+
+std::vector<Decision> Watch::decisions() const {
+  std::vector<Decision> all = decisions_;
+  for (const auto& [operands, place] : divisions_) {
+    if (place) all.push_back({operands + " % 0 ==", true, *place});
+  }
+  return all;
 }
 
 void Watch::took_truth(Interpreter& py, Value value) {

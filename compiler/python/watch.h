@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -25,7 +27,9 @@ class Watch {
  public:
   std::set<std::string> names;  ///< The arguments to watch.
 
-  const std::vector<Decision>& decisions() const { return decisions_; }
+  /// Among them, that each `a // b` that left no remainder leaves none, unless it rounds up or `a % b` was taken too:
+  /// a kernel that counts its tiles so would skip the last.
+  std::vector<Decision> decisions() const;
 
   /// The value of that argument, which is watched if it is an int and one of `names`.
   Value argument(const std::string& name, Value value);
@@ -53,9 +57,11 @@ class Watch {
 
  private:
   void decide(Interpreter& py, std::string formula, bool is_required);
+  void note_division(Interpreter& py, Operator op, Value left, Value right);
 
   std::deque<std::string> formulas_;
   std::vector<Decision> decisions_;
+  std::map<std::string, std::optional<Span>> divisions_;  ///< By "a b". Nothing once the remainder was taken.
   std::set<std::pair<std::string, bool>> decided_;
   bool is_requiring_ = false;
 };

@@ -35,7 +35,11 @@ class CpuExecutor final : public Executor {
     return std::nullopt;
   }
 
-  void load(const std::string& image, const launch::Recipe& recipe) override { kernel_.emplace(image, recipe); }
+  void load(const std::string& image, const launch::Recipe& recipe) override {
+    kernel_.emplace(image, recipe);
+    pointers_.resize(initial_.params().size());
+    for (const intptr_t size : recipe.sizes) pointers_.push_back(reinterpret_cast<void*>(size));
+  }
 
   std::string load_library(const LibraryGemm& product) override {
     kernel_.reset();

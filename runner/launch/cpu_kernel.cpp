@@ -62,10 +62,12 @@ CpuKernel::CpuKernel(std::string_view binary, const Recipe& recipe)
 }
 
 void CpuKernel::run(ThreadPool& pool, void* const* tensors) const {
-  for (const Grid& grid : grids_) {
-    pool.run(grid.function, tensors, grid.blocks, grid.scratch_bytes);
-    if (assert_record_ != nullptr) throw_if_failed(std::exchange(*assert_record_, 0), assertions_);
-  }
+  for (size_t step = 0; step < grids_.size(); ++step) run_step(step, grids_[step].blocks, pool, tensors);
+}
+
+void CpuKernel::run_step(size_t step, int blocks, ThreadPool& pool, void* const* tensors) const {
+  pool.run(grids_[step].function, tensors, blocks, grids_[step].scratch_bytes);
+  if (assert_record_ != nullptr) throw_if_failed(std::exchange(*assert_record_, 0), assertions_);
 }
 
 }  // namespace tw::launch

@@ -15,9 +15,11 @@ class CpuKernel {
   /// `binary` is the contents of the shared object. Throws Failure if it does not load, or lacks a step's symbol.
   CpuKernel(std::string_view binary, const Recipe& recipe);
 
-  /// `tensors` has one pointer for each of the kernel's params. Throws Failure if there is no memory for the scratch,
-  /// and FailedAssert. A kernel with asserts runs once at a time.
+  /// `tensors` has one pointer for each of the kernel's params, and then its sizes. Throws Failure if there is no
+  /// memory for the scratch, and FailedAssert. A kernel with asserts runs once at a time.
   void run(ThreadPool& pool, void* const* tensors) const;
+  /// One step of that, on a grid of its own.
+  void run_step(size_t step, int blocks, ThreadPool& pool, void* const* tensors) const;
 
  private:
   class Image;

@@ -19,10 +19,10 @@ struct TensorMap {
 
 /// One call of an entry point of a binary.
 ///
-/// CUDA: `symbol(tensor pointers..., tensor maps...)` on a 1-D grid of 1-D blocks, with `memory_bytes` of dynamic
-/// shared
-///       memory.
-/// CPU:  `symbol(tensors, scratch, block)` for each block, with `memory_bytes` of scratch.
+/// CUDA: `symbol(tensor pointers..., sizes..., tensor maps...)` on a 1-D grid of 1-D blocks, with `memory_bytes` of
+///       dynamic shared memory.
+/// CPU:  `symbol(tensors, scratch, block)` for each block, with `memory_bytes` of scratch. The sizes follow the tensors
+///       in their array.
 struct Step {
   std::string symbol;
   int64_t blocks = 0;
@@ -37,6 +37,7 @@ struct Step {
 struct Recipe {
   std::vector<Step> steps;
   std::vector<std::string> assertions;  ///< The report for each number that the binary may record, from 1.
+  std::vector<int32_t> sizes;           ///< Those that it takes at run time.
 
   bool operator==(const Recipe&) const = default;
 };

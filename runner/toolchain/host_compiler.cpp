@@ -94,12 +94,11 @@ std::string find_program(const std::string& word) {
 Words flags_for(const Target& target) {
   Words flags = {"-std=c++17", "-O2",  "-ffp-contract=fast", "-fno-math-errno", "-fno-strict-aliasing", "-fPIC",
                  "-shared",    "-pipe"};
-  if (target.vector_bytes == 64) {
-    flags.insert(flags.end(), {"-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mfma", "-mf16c",
-                               "-mprefer-vector-width=512"});
-  } else if (target.vector_bytes == 32) {
-    flags.insert(flags.end(), {"-mavx2", "-mfma", "-mf16c"});
+  for (std::string feature : cpu_features(target)) {
+    std::erase(feature, '_');
+    flags.push_back("-m" + feature);
   }
+  if (target.vector_bytes == 64) flags.emplace_back("-mprefer-vector-width=512");
   // Reading libstdc++'s symbols would be most of the link's time. libgcc is for conversions that the CPU lacks.
   flags.insert(flags.end(), {"-fno-exceptions", "-nodefaultlibs", "-lm", "-lc", "-lgcc"});
   return flags;
@@ -192,6 +191,11 @@ std::vector<Words> commands_to_try() {
 }
 
 }  // namespace
+
+std::vector<std::string> cpu_features(const Target& target) {
+  if (target.vector_bytes == 64) return {"avx512f", "avx512bw", "avx512dq", "avx512vl", "fma", "f16c"};
+  return target.vector_bytes == 32 ? Words{"avx2", "fma", "f16c"} : Words();
+}
 
 std::unique_ptr<Toolchain> open_host_compiler(const Target& target, double seconds, Interruption interruption) {
   Words causes;

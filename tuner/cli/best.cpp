@@ -4,9 +4,22 @@
 #include "tuner/cli/console.h"
 #include "tuner/cli/store_access.h"
 #include "tuner/cli/summary.h"
-#include "tuner/lookup.h"
+#include "tuner/nearest.h"
 
 namespace tw::tuner::cli {
+namespace {
+
+Reply nearest_reply(const Nearest& nearest, const runner::DeviceInfo& device) {
+  return {.json = {{"config", to_literal(*nearest.config)},
+                   {"time_us", {nearest.time_us}},
+                   {"match", {std::string("nearest")}},
+                   {"device", {device.name}},
+                   {"compiler", {nearest.compiler}}},
+          .text = fmt::format("{}\nnot tuned for this shape; {} on a neighbouring one, on {}\n",
+                              describe_config(*nearest.config), format_time(nearest.time_us), describe(device))};
+}
+
+}  // namespace
 
 Reply run_best(const Flags& flags) {
   const Query query{language::Kernel(flags.operands.front(), flags.settings.globals), flags.fixed,
@@ -15,7 +28,12 @@ Reply run_best(const Flags& flags) {
   require_known_names(query.kernel, device->info().target, names_of(query.problem));
 
   const auto store = results::Store::open_existing(flags.store, store_options(flags));
-  const Lookup lookup = store ? look_up(*store, query, *device) : Lookup{.miss = "there is no such store yet"};
+  Lookup lookup = store ? look_up(*store, query, *device) : Lookup{.miss = "there is no such store yet"};
+  if (!lookup.winner && store && flags.nearest) {
+    const Nearest nearest = look_near(flags.store, query, *device);
+    if (nearest.config) return nearest_reply(nearest, device->info());
+    lookup.miss = nearest.miss;
+  }
   if (!lookup.winner) {
     const std::string message = fmt::format("no winner in {}: {}", flags.store, lookup.miss);
     say(message);

@@ -26,9 +26,9 @@ constexpr int kMaxSample = 1000000;
 
 /// The values of flags that have a syntax of their own.
 struct Texts {
-  std::vector<std::string> set, space, global, where, pass_config, input, output, answer_with;
+  std::vector<std::string> set, space, global, where, pass_config, input, output, answer_with, dynamic;
   std::optional<std::string> budget, seconds, seed, seeds, budgets, sample, threads, jobs, cache, store, debug,
-      baseline, threshold;
+      baseline, threshold, most_configs;
 };
 
 void add_repeated(CLI::App& app, const char* flag, std::vector<std::string>& texts, const char* form,
@@ -49,7 +49,7 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
     add_repeated(app, "--global", texts.global, "NAME=VALUE", "A module-level name that only host code could compute");
     add_repeated(app, "--pass-config", texts.pass_config, "KEY=VALUE", "As the kernel's pass_configs");
   }
-  if ((takes & kCompiles) != 0) {
+  if ((takes & (kCompiles | kExport)) != 0) {
     add_single(app, "--debug", texts.debug, "LINES",
                "source or ir: map the code to the kernel's lines, or the lowered IR's");
   }
@@ -119,6 +119,18 @@ void add_flags(CLI::App& app, unsigned takes, Flags& flags, Texts& texts) {
     add_single(app, "--format", flags.format, "FORMAT",
                "html, md, csv, json or t4 (default: by the file's name, else md)");
   }
+  if ((takes & (kTimes | kExport)) != 0) {
+    add_repeated(app, "--dynamic", texts.dynamic, "NAME=LOW,HIGH", "A size that a bundle's binaries take at run time");
+  }
+  if ((takes & kExport) != 0) {
+    add_single(app, "-o", flags.output_file, "FILE", "The file to write");
+    add_single(app, "--format", flags.format, "FORMAT",
+               "bundle, json or header (default: by the file's name, else bundle)");
+    add_single(app, "--max-kernels", texts.most_configs, "N",
+               "Serve all of a kernel's problems with at most N configs");
+  }
+  if ((takes & kNearest) != 0)
+    app.add_flag("--nearest", flags.nearest, "For an untuned shape, choose by its neighbours");
   if ((takes & kThreshold) != 0) {
     add_single(app, "--threshold", texts.threshold, "SHARE", "The least change in time that counts (default: 5%)");
   }
@@ -171,6 +183,11 @@ void read_texts(const Texts& texts, Flags& flags) {
   }
   read_space(texts.space, settings);
   settings.answer_with = parse_values("--answer-with", texts.answer_with);
+  for (const std::string& text : texts.dynamic) {
+    const ir::Size size = parse_dynamic(text);
+    settings.dynamic[size.name] = size;
+  }
+  if (texts.most_configs) flags.most_configs = parse_integer("--max-kernels", *texts.most_configs, 1, kMaxSample);
   if (texts.baseline) settings.baseline = parse_baseline(*texts.baseline);
   if (texts.threshold) flags.threshold = parse_threshold(*texts.threshold);
   if (texts.sample) flags.sample = parse_integer("--sample", *texts.sample, 1, kMaxSample);
@@ -199,8 +216,9 @@ void read_texts(const Texts& texts, Flags& flags) {
 
 /// Takes the command's name out of `words`: the first word that is neither a flag nor a flag's value.
 const CommandRow& take_command(std::vector<std::string>& words) {
-  constexpr auto kSwitches = std::to_array<std::string_view>(
-      {"--retune", "--json", "--cold", "--counters", "--list", "--shuffle-priors", "--help", "-h", "--version"});
+  constexpr auto kSwitches =
+      std::to_array<std::string_view>({"--retune", "--nearest", "--json", "--cold", "--counters", "--list",
+                                       "--shuffle-priors", "--help", "-h", "--version"});
   for (size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
     const std::string& word = words[at];
     if (word.starts_with('-')) {
@@ -327,7 +345,7 @@ Invocation parse_command_line(std::vector<std::string> words) {
   app.set_help_flag();
   app.allow_extras();
   add_flags(app, command.takes, flags, texts);
-  app.add_flag("--version", wants_version, "Print the version");
+  app.add_flag("--version", wants_version, "Print the versions that a result depends on");
   app.add_flag("-h,--help", wants_help, "Print this help");
   if ((command.takes & kBench) != 0) flags.benchmark_flags = take_benchmark_flags(words);
   words = with_tensor_flags_repeated(words);
@@ -338,12 +356,14 @@ Invocation parse_command_line(std::vector<std::string> words) {
     throw Error({}, error.what(), fmt::format("see {} --help", program_name(command)));
   }
 
-  if (wants_help || wants_version) {
-    const std::string text = wants_help ? help(app, command) : fmt::format("Tilewright {}\n", tilewright_version());
-    Reply reply{.json = {{"version", {tilewright_version()}}}, .text = text};
-    if (wants_help) reply.json.push_back({"help", {text}});
-    return {[reply](const Flags& /*flags*/) { return reply; }, flags};
+  if (wants_help) {
+    const std::string text = help(app, command);
+    return {[text](const Flags& /*flags*/) {
+              return Reply{.json = {{"version", {tilewright_version()}}, {"help", {text}}}, .text = text};
+            },
+            flags};
   }
+  if (wants_version) return {run_version, flags};
   flags.operands = operands_of(app, command);
   require_operands(command, flags.operands);
   if ((command.takes & kTimes) != 0) flags.settings.derive = Derive::UnlessAutotuned;

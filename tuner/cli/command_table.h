@@ -22,6 +22,8 @@ enum Takes : unsigned {
   kReport = 1 << 10,
   kThreshold = 1 << 11,
   kRetune = 1 << 12,
+  kExport = 1 << 13,
+  kNearest = 1 << 14,
   kCompiles = kSearch | kTensors | kEmit
 };
 
@@ -68,8 +70,9 @@ inline constexpr std::array kCommands = {
                "Print or save what the compiler makes of one config", R"(
   tune compile gemm.py --set M=4096 --set N=4096 --set K=4096 --target sm_90a
   tune compile gemm.py --set M=4096 --set N=4096 --set K=4096 --target sm_80 --emit binary -o gemm.cubin)"},
-    CommandRow{"best", run_best, kOneKernel, kKernel, "Print the stored winner for a problem", R"(
-  tune best gemm.py --set M=1024 --set N=1024 --set K=1024 --json)"},
+    CommandRow{"best", run_best, kOneKernel, kKernel | kNearest, "Print the stored winner for a problem", R"(
+  tune best gemm.py --set M=1024 --set N=1024 --set K=1024 --json
+  tune best gemm.py --set M=1000 --set N=1024 --set K=1024 --nearest)"},
     CommandRow{"bench", run_bench, kJobs, kKernel | kSearch | kTimes | kBench,
                "Time the stored winners again, beside their baselines", R"(
   tune bench search-spaces/gemm.json
@@ -87,6 +90,11 @@ inline constexpr std::array kCommands = {
     CommandRow{"compare", run_compare, {" OLD.db NEW.db", 2, 2, "it takes two stores to compare"}, kSelect | kThreshold,
                "Compare two stores' winners; exit 1 on a regression", R"(
   tune compare main.db branch.db --threshold 3%)"},
+    CommandRow{"export", run_export, {}, kSelect | kExport,
+               "Write the winners as a bundle for libtilewright, a JSON table or a C++ header", R"(
+  tune export -o kernels.twb
+  tune export -o kernels.twb --kernel gemm --dynamic M=1,8192 --max-kernels 4
+  tune export -o tuned.h)"},
     CommandRow{"replay", run_replay, {" SPACE...", 1, SIZE_MAX, "no measured space was given"}, kReplay,
                "Score a strategy on spaces that were measured in full", R"(
   tune replay gemm-A100.csv --budget 50 --seeds 20

@@ -47,6 +47,9 @@ struct Flags {
   std::optional<std::string> kernel;  ///< A function's name, which selects from a store.
   double threshold = 0.05;
   bool retune = false;
+
+  std::optional<int64_t> most_configs;  ///< --max-kernels
+  bool nearest = false;
 };
 
 /// What a command leaves for stdout: `json` under --json, else `text`.
@@ -68,8 +71,10 @@ Reply run_bench(const Flags& flags);
 Reply run_report(const Flags& flags);
 Reply run_reproduce(const Flags& flags);
 Reply run_compare(const Flags& flags);
+Reply run_export(const Flags& flags);
 Reply run_replay(const Flags& flags);
 Reply run_merge(const Flags& flags);
 Reply run_devices(const Flags& flags);
+Reply run_version(const Flags& flags);
 
 }  // namespace tw::tuner::cli

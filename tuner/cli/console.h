@@ -18,6 +18,15 @@ void say_warning(const std::string& warning);
 /// Opens the device of --device, and says which it is if the choice was left to us.
 std::unique_ptr<runner::Device> open_and_announce(const Flags& flags);
 
+/// Says each stage and warning, and nothing of trials.
+class Stages final : public Listener {
+ public:
+  void on_stage(const std::string& stage) override { say(stage); }
+  void on_warning(const std::string& warning) override { say_warning(warning); }
+  void on_trial(const Arguments& /*config*/, const results::Outcome& /*outcome*/, bool /*reused*/,
+                const Scoreboard& /*board*/) override {}
+};
+
 /// On a terminal, one line that is rewritten, and erased at the end. Elsewhere, a line for each candidate that ran.
 /// Warnings come as they are found, and the other findings at the end.
 class Progress final : public Listener {

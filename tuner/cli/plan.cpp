@@ -96,6 +96,20 @@ Literal causes_json(const Census& census) {
   return {std::move(causes)};
 }
 
+Literal tensors_json(const Plan& plan) {
+  Literal::List list;
+  for (const auto& [spec, role] : plan.reference ? plan.reference->params : std::vector<tensors::Parameter>()) {
+    Literal::List shape;
+    for (const int64_t extent : spec.shape) shape.push_back({extent});
+    const bool is_scratch = plan.reference->allocated.contains(spec.name) || plan.data.scratch.contains(spec.name);
+    const std::string use =
+        is_scratch ? "scratch" : std::array{"input", "output", "updated"}.at(static_cast<size_t>(role));
+    list.push_back(
+        {Literal::Dict{{"name", {spec.name}}, {"dtype", {to_string(spec.type)}}, {"shape", {shape}}, {"role", {use}}}});
+  }
+  return {list};
+}
+
 Literal plan_json(const Plan& plan, const Target& target, const Census& census, const Forecast& time) {
   Literal::Dict space;
   for (const Axis& axis : plan.settings.space) space.push_back({axis.name, {axis.values}});
@@ -104,6 +118,7 @@ Literal plan_json(const Plan& plan, const Target& target, const Census& census, 
   return {Literal::Dict{{"kernel", {plan.kernel.name()}},
                         {"problem", to_literal(plan.problem)},
                         {"target", {target.name}},
+                        {"tensors", tensors_json(plan)},
                         {"derived", {plan.derived}},
                         {"space", {std::move(space)}},
                         {"where", {std::move(rules)}},

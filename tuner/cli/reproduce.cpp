@@ -10,13 +10,6 @@
 namespace tw::tuner::cli {
 namespace {
 
-class Stages final : public Listener {
- public:
-  void on_stage(const std::string& stage) override { say(stage); }
-  void on_trial(const Arguments& /*config*/, const results::Outcome& /*outcome*/, bool /*reused*/,
-                const Scoreboard& /*board*/) override {}
-};
-
 /// The report's kind of device, threads and caches, unless flags say otherwise.
 std::unique_ptr<runner::Device> open_alike(const ReportedProblem& reported, const Flags& flags,
                                            runner::DeviceOptions& options) {

@@ -8,7 +8,8 @@
 
 namespace tw::launch {
 
-CudaKernel::CudaKernel(const Driver& driver, const std::string& cubin, const Recipe& recipe) : driver_(driver) {
+CudaKernel::CudaKernel(const Driver& driver, const std::string& cubin, const Recipe& recipe)
+    : driver_(driver), sizes_(recipe.sizes) {
   CUmodule module = nullptr;
   driver.require(driver.cuModuleLoadData(&module, cubin.c_str()), "loading the kernel");
   module_ = {module, driver.cuModuleUnload};
@@ -33,18 +34,26 @@ CudaKernel::CudaKernel(const Driver& driver, const std::string& cubin, const Rec
 }
 
 void CudaKernel::launch(const Stream& stream, std::vector<CUdeviceptr> tensors) const {
-  for (const auto& [function, step] : grids_) {
+  std::vector<int32_t> sizes = sizes_;
+  for (size_t index = 0; index < grids_.size(); ++index) {
+    const Step& step = grids_[index].step;
     std::vector<CUtensorMap> maps;
     maps.reserve(step.tensor_maps.size());
     for (const TensorMap& map : step.tensor_maps) maps.push_back(encode(driver_, map, tensors.at(map.param)));
     std::vector<void*> params;
-    params.reserve(tensors.size() + maps.size());
+    params.reserve(tensors.size() + sizes.size() + maps.size());
     for (CUdeviceptr& tensor : tensors) params.push_back(&tensor);
+    for (int32_t& size : sizes) params.push_back(&size);
     for (CUtensorMap& map : maps) params.push_back(&map);
-    driver_.require(driver_.cuLaunchKernel(function, step.blocks, 1, 1, step.threads, 1, 1, step.memory_bytes,
-                                           stream.get(), params.data(), nullptr),
-                    "launching the kernel");
+    launch_step(index, step.blocks, stream.get(), params.data());
   }
+}
+
+void CudaKernel::launch_step(size_t step, unsigned blocks, CUstream stream, void** params) const {
+  const Grid& grid = grids_[step];
+  driver_.require(driver_.cuLaunchKernel(grid.function, blocks, 1, 1, grid.step.threads, 1, 1, grid.step.memory_bytes,
+                                         stream, params, nullptr),
+                  "launching the kernel");
 }
 
 std::vector<std::string> CudaKernel::launched_symbols() const {

@@ -16,6 +16,8 @@ class CudaKernel {
 
   /// Queues every step that has blocks. `tensors` has an address for each of the kernel's params. Throws Failure.
   void launch(const Stream& stream, std::vector<CUdeviceptr> tensors) const;
+  /// Queues one of those steps, on a grid of its own. `params` is as the driver takes it.
+  void launch_step(size_t step, unsigned blocks, CUstream stream, void** params) const;
 
   /// After a Failure in running it: throws FailedAssert if that was the cause.
   void throw_if_assert_failed() const {
@@ -34,6 +36,7 @@ class CudaKernel {
   const Driver& driver_;
   Owned<CUmodule> module_;
   std::vector<Grid> grids_;
+  std::vector<int32_t> sizes_;
   std::optional<AssertRecord> asserts_;
 };
 

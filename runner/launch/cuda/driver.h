@@ -33,6 +33,9 @@ struct Driver {
   TW_IMPORT(cuDevicePrimaryCtxRetain);
   TW_IMPORT(cuDevicePrimaryCtxRelease);
   TW_IMPORT(cuCtxSetCurrent);
+  TW_IMPORT(cuCtxGetCurrent);
+  TW_IMPORT(cuThreadExchangeStreamCaptureMode);
+  TW_IMPORT(cuStreamIsCapturing);
   TW_IMPORT(cuStreamCreate);
   TW_IMPORT(cuStreamSynchronize);
   TW_IMPORT(cuStreamWaitValue32);

@@ -1,5 +1,8 @@
 #include "runner/launch/cuda/tensor_map.h"
 
+#include <algorithm>
+#include <array>
+
 namespace tw::launch {
 namespace {
 
@@ -26,17 +29,25 @@ CUtensorMapSwizzle swizzle_of_width(int64_t bytes) {
 }  // namespace
 
 CUtensorMap encode(const Driver& driver, const TensorMap& map, CUdeviceptr address) {
-  if (map.box.empty() || map.box.size() != map.shape.size()) throw Failure("a tensor map's box has the wrong rank");
+  return encode(driver, map, map.shape, address);
+}
+
+CUtensorMap encode(const Driver& driver, const TensorMap& map, std::span<const int64_t> extents, CUdeviceptr address) {
+  if (extents.empty() || extents.size() > kMostMapAxes || map.box.size() != extents.size()) {
+    throw Failure("a tensor map's box has the wrong rank");
+  }
   // The driver counts from the contiguous axis. It wants strides in bytes, for the other axes.
-  const std::vector<cuuint64_t> shape(map.shape.rbegin(), map.shape.rend());
-  const std::vector<cuuint32_t> box(map.box.rbegin(), map.box.rend());
-  const std::vector<cuuint32_t> steps(box.size(), 1);
-  std::vector<cuuint64_t> strides = shape;
+  std::array<cuuint64_t, kMostMapAxes> shape{};
+  std::array<cuuint32_t, kMostMapAxes> box{};
+  std::ranges::reverse_copy(extents, shape.begin());
+  std::ranges::reverse_copy(map.box, box.begin());
+  const std::array<cuuint32_t, kMostMapAxes> steps = {1, 1, 1, 1, 1};
+  std::array strides = shape;
   cuuint64_t stride = map.element_bytes;
   for (cuuint64_t& entry : strides) entry = stride *= entry;
 
   CUtensorMap encoded;
-  driver.require(driver.cuTensorMapEncodeTiled(&encoded, type_of_size(map.element_bytes), box.size(),
+  driver.require(driver.cuTensorMapEncodeTiled(&encoded, type_of_size(map.element_bytes), extents.size(),
                                                reinterpret_cast<void*>(address), shape.data(), strides.data(),
                                                box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
                                                swizzle_of_width(map.box.back() * map.element_bytes),

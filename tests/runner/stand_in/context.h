@@ -29,8 +29,14 @@ struct CUctx_st {
   bool was_held = false;  ///< The work now running was queued behind a wait.
 };
 
+struct CUgraph_st {
+  std::vector<std::function<void(CUctx_st&)>> nodes;
+  bool is_spoilt = false;
+};
+
 struct CUstream_st {
   CUcontext context;
+  CUgraph capture = nullptr;
 };
 
 // What the parts of the stand-in driver share.
@@ -53,6 +59,9 @@ CUresult enqueue(CUstream stream, bool valid, const std::function<void(CUctx_st&
 
 /// Runs what the current context has queued.
 CUresult drain();
+
+/// For a call that no capture allows, or only a relaxed one: spoils the captures that are under way, and says so.
+bool spoils_capture(bool unless_relaxed);
 
 /// Moves the clock past a kernel, and tells CUPTI.
 void elapse(CUctx_st& context, const std::string& kernel, uint64_t duration_ns);

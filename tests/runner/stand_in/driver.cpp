@@ -78,6 +78,8 @@ CUresult perform(bool valid, const std::function<void()>& action) {
 CUresult enqueue(CUstream stream, bool valid, const std::function<void(CUctx_st&)>& work) {
   if (readiness() != CUDA_SUCCESS) return readiness();
   if (stream != nullptr && stream->context != current()) return CUDA_ERROR_INVALID_HANDLE;
+  if (stream != nullptr && stream->capture != nullptr)
+    return perform(valid, [&] { stream->capture->nodes.push_back(work); });
   return perform(valid, [&] { current()->queue.emplace_back([work, context = current()] { work(*context); }); });
 }
 
@@ -218,11 +220,18 @@ CUresult cuCtxSetCurrent(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  if (state.gpus.empty()) return CUDA_ERROR_NOT_INITIALIZED;
+  *context = current_context;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   return perform(flags == CU_STREAM_DEFAULT, [&] { *stream = new CUstream_st{current()}; });
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
+  if (spoils_capture(false)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   if (stream == nullptr) return drain();
   run_queue(*stream->context);
   return state.fault;

@@ -116,6 +116,7 @@ const char* stand_in_instructions() {
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* bytes) {
+  if (spoils_capture(true)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   if (readiness() != CUDA_SUCCESS) return readiness();
   const std::optional<Image> image = read_image(bytes);
   if (!image) return CUDA_ERROR_INVALID_IMAGE;

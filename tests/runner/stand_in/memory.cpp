@@ -50,6 +50,7 @@ bool is_allocated(CUdeviceptr address, size_t bytes) {
 using namespace tw::stand_in;
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  if (spoils_capture(true)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   if (readiness() != CUDA_SUCCESS) return readiness();
   size_t free = current()->memory_bytes;
   for (const CUctx_st::Block& block : current()->blocks) free -= block.on_host ? 0 : block.bytes.size();
@@ -73,6 +74,7 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr* mapped, void* address, unsigned 
 CUresult cuMemFreeHost(void* address) { return release(address, true); }
 
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
+  if (spoils_capture(false)) return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
   drain();
   return perform(is_allocated(to, bytes), [&] { std::memcpy(on_host(to), from, bytes); });
 }

@@ -1,0 +1,27 @@
+find_package(nlohmann_json 3.9 REQUIRED)
+find_file(TILEWRIGHT_DLPACK_HEADER dlpack/dlpack.h REQUIRED)
+cmake_path(GET TILEWRIGHT_DLPACK_HEADER PARENT_PATH dlpack_folder)
+# A folder of its own, so that users of the library get DLPack's header and nothing else from beside it.
+set(dlpack_root ${PROJECT_BINARY_DIR}/include/dlpack)
+file(MAKE_DIRECTORY ${dlpack_root})
+file(CREATE_LINK ${dlpack_folder} ${dlpack_root}/dlpack SYMBOLIC)
+
+tilewright_library(deploy deploy USES tilewright_launch tilewright_results PRIVATE nlohmann_json::nlohmann_json fmt::fmt)
+tilewright_cuda_sources(tilewright_deploy deploy/cuda)
+target_include_directories(tilewright_deploy PUBLIC include)
+target_include_directories(tilewright_deploy SYSTEM PUBLIC ${dlpack_root})
+
+add_library(tilewright SHARED api/c_api.cpp)
+add_library(Tilewright::tilewright ALIAS tilewright)
+target_link_libraries(tilewright PRIVATE tilewright_deploy)
+target_include_directories(tilewright PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_include_directories(tilewright SYSTEM INTERFACE $<BUILD_INTERFACE:${dlpack_root}>)
+target_compile_definitions(tilewright PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}")
+target_link_options(tilewright PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+set_target_properties(tilewright PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+tilewright_warnings(tilewright)
+
+foreach(part launch results deploy)
+  set_target_properties(tilewright_${part} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(tilewright_${part} PRIVATE -fno-semantic-interposition)
+endforeach()

@@ -1,0 +1,170 @@
+#include "deploy/shelf.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "deploy/refusal.h"
+#include "deploy/tensor_types.h"
+
+namespace tw::deploy {
+namespace {
+
+/// Names are so short that a call of strcmp would cost more than this.
+bool is_named(const char* own, const char* other) {
+  for (; *own == *other; ++own, ++other) {
+    if (*own == '\0') return true;
+  }
+  return false;
+}
+
+/// Calls `visit` with the number of each of a signature's tensors and the tensor that is given for it, until that
+/// returns false. Too few tensors are taken to lack the results.
+template <typename Visit>
+bool for_each_given(const Table::Signature& signature, Tensors tensors, Visit visit) {
+  const bool has_results = tensors.size() >= signature.tensors.size();
+  size_t next = 0;
+  for (size_t own = 0; own < signature.tensors.size(); ++own) {
+    if (!has_results && signature.tensors[own].is_result) continue;
+    if (next == tensors.size() || !visit(own, *tensors[next++])) return false;
+  }
+  return has_results || next == tensors.size();
+}
+
+}  // namespace
+
+Shelf::Shelf(const Table& table, Keepsakes& keepsakes)
+    : table_(table),
+      device_(keepsakes.text(table.origin.device)),
+      rows_(table, columns_where(table, [](const Table::Column&) { return true; })),
+      by_sizes_(table, formulas_, false),
+      by_ranges_(table, formulas_, true) {
+  for (const Table::Column& column : table.columns) {
+    names_.push_back(column.name);
+    values_.emplace_back();
+    for (const std::string& text : column.values) values_.back().push_back(Value::parse(column.name, text));
+  }
+  for (const Table::Signature& signature : table.signatures) {
+    types_.emplace_back();
+    for (const auto& tensor : signature.tensors) types_.back().push_back(dlpack_type(tensor.dtype));
+  }
+  for (const std::string& text : table.configs) configs_.push_back(&keepsakes.config(text));
+  for (const std::string& text : table.compilers) compilers_.push_back(keepsakes.text(text));
+  for (const std::string& text : table.formulas) formulas_.push_back(launch::Formula::parse(text, names_));
+}
+
+const tw_argument* Shelf::put(Problem problem, Row& row) const {
+  for (const tw_argument& argument : problem) {
+    size_t column = 0;
+    while (column < names_.size() && !is_named(names_[column].c_str(), argument.name)) ++column;
+    if (column == names_.size()) return &argument;
+    if (argument.kind == TW_JSON) {
+      const Value parsed = Value::parse(argument.name, argument.text);
+      const auto value =
+          std::ranges::find_if(values_[column], [&](const Value& own) { return own.equals(parsed.view()); });
+      const bool is_size = table_.columns[column].is_size && parsed.kind == TW_INT;
+      if (!is_size && value == values_[column].end()) return &argument;
+      row[column] = is_size ? parsed.integer : value - values_[column].begin();
+    } else if (table_.columns[column].is_size) {
+      if (argument.kind != TW_INT) return &argument;
+      row[column] = argument.integer;
+    } else {
+      const auto value = std::ranges::find_if(values_[column], [&](const Value& own) { return own.equals(argument); });
+      if (value == values_[column].end()) return &argument;
+      row[column] = value - values_[column].begin();
+    }
+  }
+  return nullptr;
+}
+
+const tw_argument* Shelf::place(Problem problem, Row& row) const {
+  for (size_t column = 0; column < names_.size(); ++column) row[column] = table_.columns[column].fallback;
+  return put(problem, row);
+}
+
+bool Shelf::fits(size_t signature, Tensors tensors) const {
+  return for_each_given(table_.signatures[signature], tensors, [&](size_t own, const DLTensor& given) {
+    return is_same(given.dtype, types_[signature][own]) &&
+           given.ndim == std::ssize(table_.signatures[signature].tensors[own].axes);
+  });
+}
+
+void Shelf::read_sizes(const Table::Signature& signature, Tensors tensors, Row& row) const {
+  for_each_given(signature, tensors, [&](size_t own, const DLTensor& given) {
+    const Table::Signature::Tensor& tensor = signature.tensors[own];
+    for (size_t axis = 0; axis < tensor.axes.size(); ++axis) {
+      if (tensor.axes[axis] < 0) continue;
+      int64_t& size = row[tensor.axes[axis]];
+      if (size != kAbsent && size != given.shape[axis]) {
+        throw Refusal(TW_BAD_TENSOR, fmt::format("the tensor '{}' has {} on axis {}, and {} is {}", tensor.name,
+                                                 given.shape[axis], axis, names_[tensor.axes[axis]], size));
+      }
+      size = given.shape[axis];
+    }
+    return true;
+  });
+  for (size_t column = 0; column < names_.size(); ++column) {
+    if (row[column] == kAbsent) row[column] = signature.cells[column];
+    if (row[column] != kAbsent || !table_.columns[column].is_size) continue;
+    throw Refusal(TW_BAD_ARGUMENT, fmt::format("the tensors do not tell {}; give it as an argument", names_[column]));
+  }
+}
+
+bool Shelf::place(Tensors tensors, Problem problem, Row& row) const {
+  std::fill_n(row.begin(), names_.size(), kAbsent);
+  if (put(problem, row) != nullptr) return false;
+  const auto agrees = [&](const Table::Signature& signature) {
+    for (size_t column = 0; column < names_.size(); ++column) {
+      if (!table_.columns[column].is_size && row[column] != kAbsent && row[column] != signature.cells[column])
+        return false;
+    }
+    return true;
+  };
+  const Table::Signature* chosen = nullptr;
+  for (size_t index = 0; index < table_.signatures.size(); ++index) {
+    const Table::Signature& signature = table_.signatures[index];
+    if (!fits(index, tensors) || !agrees(signature)) continue;
+    if (chosen == nullptr) chosen = &signature;
+    for (size_t column = 0; column < names_.size(); ++column) {
+      if (table_.columns[column].is_size || chosen->cells[column] == signature.cells[column]) continue;
+      // No argument can say that it is absent, so that is what leaving it out means.
+      if (signature.cells[column] == kAbsent) chosen = &signature;
+      if (chosen->cells[column] == kAbsent) break;
+      throw Refusal(TW_BAD_ARGUMENT,
+                    fmt::format("problems with these tensors differ in {}; give it as an argument", names_[column]));
+    }
+  }
+  if (chosen != nullptr) read_sizes(*chosen, tensors, row);
+  return chosen != nullptr;
+}
+
+std::vector<tw_argument> Shelf::problem_of(const Row& row) const {
+  std::vector<tw_argument> problem;
+  for (size_t column = 0; column < names_.size(); ++column) {
+    const int64_t cell = row[column];
+    if (table_.columns[column].is_size) {
+      problem.push_back(tw_int(names_[column].c_str(), cell));
+    } else if (cell != table_.columns[column].fallback && static_cast<uint64_t>(cell) < values_[column].size()) {
+      problem.push_back(values_[column][cell].view());
+    }
+  }
+  return problem;
+}
+
+Found Shelf::exact(const Row& row) const {
+  const int64_t entry = rows_.find(row.data());
+  return entry < 0 ? Found() : Found{&table_.entries[entry], &table_.choices[table_.entries[entry].first]};
+}
+
+void Shelf::answer(const Found& found, tw_match match, tw_answer& answer) const {
+  const Config& config = *configs_[found.choice->config];
+  answer = {match,
+            found.choice->time_us,
+            config.text.c_str(),
+            config.views.data(),
+            config.views.size(),
+            device_,
+            compilers_[found.entry->compiler]};
+}
+
+}  // namespace tw::deploy

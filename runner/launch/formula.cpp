@@ -1,0 +1,108 @@
+#include "runner/launch/formula.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+
+namespace tw::launch {
+namespace {
+
+constexpr int kDeepestStack = 64;
+/// In the order of Formula::Op, after Push.
+constexpr auto kOperatorWords = std::to_array<std::string_view>(
+    {"+", "-", "*", "//", "%", "<<", ">>", "&", "|", "^", "==", "!=", "<", "<=", ">", ">=", "<?", ">?"});
+
+}  // namespace
+
+std::optional<Formula> Formula::parse(std::string_view text, std::span<const std::string> names) {
+  Formula formula;
+  int depth = 0;
+  while (!text.empty()) {
+    const std::string_view word = text.substr(0, text.find(' '));
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+    if (const auto* known = std::ranges::find(kOperatorWords, word); known != kOperatorWords.end()) {
+      if (--depth < 1) return std::nullopt;
+      formula.append(static_cast<Op>(known - kOperatorWords.begin() + 1));
+      continue;
+    }
+    Step step{Op::Push, Operand::Name, std::ranges::find(names, word) - names.begin()};
+    if (step.number == std::ssize(names)) {
+      step.operand = Operand::Number;
+      const auto [end, status] = std::from_chars(word.begin(), word.end(), step.number);
+      if (status != std::errc() || end != word.end()) return std::nullopt;
+    }
+    if (++depth > kDeepestStack) return std::nullopt;
+    formula.steps_.push_back(step);
+  }
+  return depth == 1 ? std::optional(formula) : std::nullopt;
+}
+
+// A lookup evaluates dozens of formulas, so an operator takes its last operand in the same step, and does not divide
+// by a power of two.
+void Formula::append(Op op) {
+  Step& last = steps_.back();
+  if (last.op != Op::Push) return steps_.push_back({op, Operand::Stack, 0});
+  last.op = op;
+  const auto bits = static_cast<uint64_t>(last.number);
+  if (last.operand != Operand::Number || last.number < 1 || !std::has_single_bit(bits)) return;
+  if (op == Op::Div) last = {Op::Shr, Operand::Number, std::countr_zero(bits)};
+  if (op == Op::Mod) last = {Op::And, Operand::Number, last.number - 1};
+}
+
+std::optional<int64_t> Formula::operator()(const int64_t* values) const {
+  std::array<int64_t, kDeepestStack> below;
+  size_t depth = 0;
+  int64_t top = 0;
+  for (const Step& step : steps_) {
+    int64_t right = step.operand == Operand::Name ? values[step.number] : step.number;
+    if (step.operand == Operand::Stack) {
+      right = top;
+      top = below[--depth];
+    }
+    switch (step.op) {
+      case Op::Push:
+        below[depth++] = top;
+        top = right;
+        break;
+      case Op::Add:
+        if (__builtin_add_overflow(top, right, &top)) return std::nullopt;
+        break;
+      case Op::Sub:
+        if (__builtin_sub_overflow(top, right, &top)) return std::nullopt;
+        break;
+      case Op::Mul:
+        if (__builtin_mul_overflow(top, right, &top)) return std::nullopt;
+        break;
+      case Op::Div:
+      case Op::Mod: {
+        if (right == 0 || top == INT64_MIN) return std::nullopt;
+        const int64_t rest = top % right;
+        const bool rounded_up = rest != 0 && (rest < 0) != (right < 0);
+        top = step.op == Op::Div ? top / right - int64_t{rounded_up} : rest + (rounded_up ? right : 0);
+        break;
+      }
+      case Op::Shl:
+        if (right < 0 || right > 62 || __builtin_mul_overflow(top, int64_t{1} << right, &top)) return std::nullopt;
+        break;
+      case Op::Shr:
+        if (right < 0) return std::nullopt;
+        top >>= std::min<int64_t>(right, 63);
+        break;
+      case Op::And: top &= right; break;
+      case Op::Or: top |= right; break;
+      case Op::Xor: top ^= right; break;
+      case Op::Eq: top = top == right; break;
+      case Op::Ne: top = top != right; break;
+      case Op::Lt: top = top < right; break;
+      case Op::Le: top = top <= right; break;
+      case Op::Gt: top = top > right; break;
+      case Op::Ge: top = top >= right; break;
+      case Op::Min: top = std::min(top, right); break;
+      case Op::Max: top = std::max(top, right); break;
+    }
+  }
+  return top;
+}
+
+}  // namespace tw::launch
