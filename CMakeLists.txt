@@ -52,7 +52,7 @@ if(TILEWRIGHT_INSTALL)
   include(cmake/Install.cmake)
 endif()
 
-if(TILEWRIGHT_TESTS AND TILEWRIGHT_PROGRAM)
+if(TILEWRIGHT_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()

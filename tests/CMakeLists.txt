@@ -19,6 +19,12 @@ function(tilewright_test name folder)
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 target_compile_options(tilewright_test_support PRIVATE -O0)
+
+include(deploy/Tests.cmake)
+if(NOT TILEWRIGHT_PROGRAM)
+  return()
+endif()
+
 tilewright_test(tensors runner/tensors tilewright_tensors)
 find_package(nlohmann_json REQUIRED)
 tilewright_test(results results tilewright_report nlohmann_json::nlohmann_json)
@@ -58,3 +64,11 @@ add_test(NAME report_commands
                  $<$<BOOL:${TILEWRIGHT_HAS_CUBLASLT}>:${CMAKE_CURRENT_BINARY_DIR}/stand_in> COMMAND_EXPAND_LISTS)
 add_test(NAME report_page COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/reports/page_test.py $<TARGET_FILE:tune>)
 set_tests_properties(report_page PROPERTIES SKIP_RETURN_CODE 77)
+add_test(NAME export COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/deploy/export_test.py $<TARGET_FILE:tune>)
+add_test(NAME package COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/deploy/package_test.py $<TARGET_FILE:tune>)
+if(TILEWRIGHT_HAS_CUDA)
+  add_test(NAME cuda_launch
+           COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/deploy/cuda_launch_test.py $<TARGET_FILE:tune> --rehearse)
+  set_tests_properties(cuda_launch PROPERTIES ENVIRONMENT
+                       "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/stand_in;STAND_IN_SHARED=232448")
+endif()

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "runner/launch/formula.h"
 #include "tuner/identity.h"
@@ -19,6 +20,27 @@ constexpr size_t kConfigsConsidered = 40;
 
 bool mentions_size(const std::string& formula, const std::string& size) {
   return (" " + formula + " ").find(" " + size + " ") != std::string::npos;
+}
+
+/// As "M 1 >=" and "M 31 + 32 // 1 >=" are, which tracing gives for every extent. No lookup is for a size below 1.
+bool is_plainly_true(const std::string& condition) {
+  std::vector<std::string> words;
+  std::istringstream stream(condition);
+  for (std::string word; stream >> word;) words.push_back(word);
+  if (words.size() < 3 || !(condition.ends_with(" 1 >=") || condition.ends_with(" 0 >"))) return condition == "1";
+  SizeValues least;
+  for (size_t at = 0; at + 2 < words.size(); ++at) {
+    const std::string& word = words[at];
+    const auto is_number = [](const std::string& text) {
+      return std::isdigit(static_cast<unsigned char>(text[0])) != 0;
+    };
+    if (std::isalpha(static_cast<unsigned char>(word[0])) != 0 || word[0] == '_') {
+      least[word] = 1;
+    } else if (!is_number(word) && word != "+" && word != "*" && !(word == "//" && is_number(words[at - 1]))) {
+      return false;  // It may shrink as a size grows.
+    }
+  }
+  return value_at(condition, least).value_or(0) != 0;
 }
 
 language::Watching watching(const SizeValues& values, bool at_run_time) {
@@ -43,7 +65,7 @@ std::optional<int64_t> value_at(const std::string& formula, const SizeValues& va
 std::string all_of(const std::vector<std::string>& conditions) {
   std::string formula;
   for (const std::string& condition : std::set(conditions.begin(), conditions.end())) {
-    if (condition != "1") formula += formula.empty() ? condition : " " + condition + " &";
+    if (!is_plainly_true(condition)) formula += formula.empty() ? condition : " " + condition + " &";
   }
   return formula.empty() ? "1" : formula;
 }

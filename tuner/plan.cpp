@@ -17,6 +17,7 @@
 #include "tuner/proposals.h"
 #include "tuner/scratch.h"
 #include "tuner/search.h"
+#include "tuner/sizes.h"
 
 namespace tw::tuner {
 namespace {
@@ -153,10 +154,23 @@ void require_some_code(const Plan& plan, const runner::Device& device, runner::I
   }
 }
 
-Plan plan_problem(const Job& job, const language::Kernel& kernel, const Arguments& problem,
-                  const runner::Device& device, runner::Interruption interruption) {
+/// The problem, with the sizes that it leaves to its input files.
+Arguments with_file_sizes(const Job& job, const language::Kernel& kernel, const Target& target, Arguments problem) {
+  if (job.data.inputs.empty()) return problem;
+  Arguments known = problem;
+  for (const Axis& axis : job.settings.space) known.try_emplace(axis.name, axis.values.front());
+  known = one_config(kernel, target, known);
+  for (const auto& [name, value] : with_sizes_from_files(kernel, target, known, job.data.inputs)) {
+    if (!known.contains(name)) problem[name] = value;
+  }
+  return problem;
+}
+
+Plan plan_problem(const Job& job, const language::Kernel& kernel, const Arguments& given, const runner::Device& device,
+                  runner::Interruption interruption) {
   const Target& target = device.info().target;
-  tuner::require_known_names(kernel, target, names_of(problem), job.argument_places);
+  tuner::require_known_names(kernel, target, names_of(given), job.argument_places);
+  const Arguments problem = with_file_sizes(job, kernel, target, given);
   const runner::ProblemOptions data = data_for_problem(job.data, job.data_forms, problem);
   Plan plan{kernel, problem, Space(), job.settings, data, data_hash(data), std::nullopt};
   plan.written_inputs = job.data_forms.written_inputs;

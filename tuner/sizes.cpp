@@ -49,7 +49,7 @@ Arguments with_sizes_from_files(const language::Kernel& kernel, const Target& ta
       if (names.contains(shape[axis])) all.try_emplace(names[shape[axis]], python::Literal{given[axis]});
     }
   }
-  return all.size() == arguments.size() + names.size() ? all : arguments;
+  return all;
 }
 
 }  // namespace tw::tuner

@@ -6,8 +6,8 @@
 
 namespace tw::tuner {
 
-/// `arguments`, and each missing one that is by itself a size of a tensor whose .npy file is named in `files`. If any
-/// other is missing, `arguments` alone. Throws Error if a file that is needed cannot be read.
+/// `arguments`, and each missing one that is by itself a size of a tensor whose .npy file is named in `files`. Throws
+/// Error if a file that is needed cannot be read.
 Arguments with_sizes_from_files(const language::Kernel& kernel, const Target& target, const Arguments& arguments,
                                 const std::map<std::string, std::string>& files);
 

@@ -106,14 +106,15 @@ std::string ranges_text(const DynamicSizes& sizes) {
 }
 
 Reply reply_of(const Shipment& shipment, const Flags& flags, const std::string& format) {
-  std::vector<std::vector<std::string>> rows = {{"kernel", "problem", "config", "time", "slowdown", "also serves"}};
+  std::vector<std::vector<std::string>> rows = {
+      {"kernel", "threads", "problem", "config", "time", "slowdown", "also serves"}};
   Literal::List entries;
   std::set<std::string> configs;
   double log_sum = 0;
   double worst = 0;
   for (const auto& [tuned, slowdown, dynamic] : shipment.items) {
     const deploy::Option& option = tuned.advice.options.front();
-    rows.push_back({tuned.origin.kernel + (tuned.origin.threads > 0 ? fmt::format(" x{}", tuned.origin.threads) : ""),
+    rows.push_back({tuned.origin.kernel, tuned.origin.threads > 0 ? std::to_string(tuned.origin.threads) : "",
                     tuner::describe(arguments_from_json(tuned.arguments, "a problem")),
                     describe_config(arguments_from_json(option.config, "a config")), format_time(option.time_us),
                     slowdown == 1 ? "" : fmt::format("{:.3f}", slowdown), ranges_text(dynamic)});

@@ -143,7 +143,6 @@ class Ranger::Maker {
         continue;
       }
       const ir::Size& size = sizes.at(name);
-      std::erase(conditions, name + " 1 >=");
       conditions.push_back(fmt::format("{0} {1} >= {0} {2} <= &", name, size.low, size.high));
       if (size.multiple > 1) conditions.push_back(fmt::format("{} {} % 0 ==", name, size.multiple));
     }

@@ -1,0 +1,45 @@
+#include "runner/launch/formula.h"
+
+#include "tests/support/catch.h"
+
+namespace tw::launch {
+namespace {
+
+std::optional<int64_t> formula_at(const std::string& text, int64_t m, int64_t n = 0) {
+  const std::vector<std::string> names = {"M", "N"};
+  const std::optional<Formula> formula = Formula::parse(text, names);
+  REQUIRE(formula);
+  return (*formula)(std::vector{m, n}.data());
+}
+
+TEST_CASE("a formula computes as Python does") {
+  CHECK(formula_at("M 63 + 64 //", 65) == 2);
+  CHECK(formula_at("M N //", -7, 2) == -4);
+  CHECK(formula_at("M N %", -7, 2) == 1);
+  CHECK(formula_at("M N %", 7, -2) == -1);
+  CHECK(formula_at("M 8 %", -3) == 5);
+  CHECK(formula_at("M 8 //", -3) == -1);
+  CHECK(formula_at("10 M N * -", 3, 4) == -2);
+  CHECK(formula_at("M N <? 5 >?", 9, 7) == 7);
+  CHECK(formula_at("M 2 << N 1 >> ^", 3, 10) == 9);
+  CHECK(formula_at("M 1 >= N 0 != &", 1, 0) == 0);
+}
+
+TEST_CASE("a formula has no value after an overflow or a division by zero") {
+  CHECK_FALSE(formula_at("M N *", INT64_MAX, 2));
+  CHECK_FALSE(formula_at("M N +", INT64_MAX, 1));
+  CHECK_FALSE(formula_at("M N //", 1, 0));
+  CHECK_FALSE(formula_at("M N //", INT64_MIN, -1));
+  CHECK_FALSE(formula_at("M N <<", 1, 64));
+}
+
+TEST_CASE("text that is no formula is refused") {
+  const std::vector<std::string> names = {"M"};
+  std::string deep;
+  for (int count = 0; count < 10000; ++count) deep = "M " + deep + " +";
+  for (const std::string& text : std::vector<std::string>{"", "+", "M +", "M M", "K", "1.5", "M 2 **", deep + " +"})
+    CHECK_FALSE(Formula::parse(text, names));
+}
+
+}  // namespace
+}  // namespace tw::launch
