@@ -8,37 +8,46 @@
 namespace tw::deploy {
 namespace {
 
-constexpr size_t kNeighbours = 3;
-constexpr uint32_t kLeafPoints = 8;
+constexpr uint32_t kLeafPoints = 12;
 /// By how much a time is doubted for each doubling of a size between where it was measured and where it is used.
-constexpr double kDoubtPerDoubling = 0.1;
+constexpr float kDoubtPerDoubling = 0.1F;
 
 float log_of(int64_t size) { return std::log2(static_cast<float>(std::max<int64_t>(size, 1))); }
-
-std::span<const Table::Choice> choices_of(const Table& table, uint32_t entry) {
-  return std::span(table.choices).subspan(table.entries[entry].first, table.entries[entry].count);
-}
 
 }  // namespace
 
 RowSet::RowSet(const Table& table, std::vector<uint8_t> columns)
-    : table_(table), columns_(std::move(columns)), slots_(std::bit_ceil(2 * table.entries.size() + 2)) {
+    : table_(table),
+      columns_(std::move(columns)),
+      mask_(std::bit_ceil(2 * table.entries.size() + 2) - 1),
+      slots_(size_t{mask_} + 1) {
   for (uint32_t entry = 0; entry < table.entries.size(); ++entry) {
-    uint32_t& slot = slots_[slot_of(table.row(entry))];
-    if (slot == 0) slot = entry + 1;
+    const uint64_t hash = row_hash(table.row(entry));
+    uint32_t& slot = slots_[slot_of(table.row(entry), hash)];
+    if (slot == 0) slot = (hash & ~mask_) | (entry + 1);
   }
 }
 
-size_t RowSet::slot_of(const int64_t* row) const {
+inline uint64_t RowSet::row_hash(const int64_t* row) const {
+  constexpr uint64_t kOdd = 0x9E3779B97F4A7C15;
   uint64_t hash = 0;
-  for (const uint8_t column : columns_)
-    hash = (std::rotl(hash, 29) ^ static_cast<uint64_t>(row[column])) * 0x9E3779B97F4A7C15;
-  for (size_t slot = hash >> std::countl_zero(slots_.size() - 1);; slot = (slot + 1) & (slots_.size() - 1)) {
-    if (slots_[slot] == 0) return slot;
-    const int64_t* held = table_.row(slots_[slot] - 1);
-    if (std::ranges::all_of(columns_, [&](uint8_t column) { return held[column] == row[column]; })) return slot;
+  for (const uint8_t column : columns_) hash = std::rotl(hash, 21) + static_cast<uint64_t>(row[column]) * kOdd;
+  return (hash ^ hash >> 32) * kOdd;
+}
+
+inline size_t RowSet::slot_of(const int64_t* row, uint64_t hash) const {
+  for (size_t slot = hash >> (32 + std::countl_zero(mask_));; slot = (slot + 1) & mask_) {
+    const uint32_t held = slots_[slot];
+    if (held == 0) return slot;
+    if (((held ^ hash) & ~mask_) != 0) continue;
+    const int64_t* cells = table_.row((held & mask_) - 1);
+    int64_t differences = 0;
+    for (const uint8_t column : columns_) differences |= cells[column] ^ row[column];
+    if (differences == 0) return slot;
   }
 }
+
+int64_t RowSet::find(const int64_t* row) const { return int64_t{slots_[slot_of(row, row_hash(row))] & mask_} - 1; }
 
 class Neighbourhood::Query {
  public:
@@ -46,86 +55,112 @@ class Neighbourhood::Query {
     for (size_t axis = 0; axis < index.axes_.size(); ++axis) point_[axis] = log_of(row[index.axes_[axis]]);
   }
 
-  void search(Range range) {
-    if (range.end - range.begin <= kLeafPoints) {
-      for (uint32_t at = range.begin; at < range.end; ++at) visit(at);
-      return;
-    }
-    const uint32_t middle = range.begin + (range.end - range.begin) / 2;
-    const size_t axis = index_.splits_[middle];
-    const float gap = point_[axis] - index_.points_[middle * index_.axes_.size() + axis];
-    const Range below{range.begin, middle};
-    const Range above{middle + 1, range.end};
-    search(gap < 0 ? below : above);
-    if (gap * gap >= nearest_.back().square) return;
-    visit(middle);
-    search(gap < 0 ? above : below);
-  }
-
-  Found best() {
-    Found found;
-    double least = HUGE_VAL;
-    for (const auto& [square, entry] : nearest_) {
-      if (square == HUGE_VALF) break;
-      const double doubt = 1 + kDoubtPerDoubling * std::sqrt(square);
-      for (const Table::Choice& choice : choices_of(index_.table_, entry)) {
-        if ((choice.is_ranged != 0) != index_.ranged_) continue;
-        const double time = choice.us_per_work * static_cast<double>(value_of(choice.work)) * doubt;
-        if (time <= 0 || time >= least || value_of(choice.condition) == 0) continue;
-        least = time;
-        found = {&index_.table_.entries[entry], &choice};
-      }
-    }
-    return found;
+  /// Most neighbours can serve, so the first search reads no conditions, and those that it finds are asked after it.
+  Found run(Range range) {
+    search<false>(range);
+    for (const Neighbour near : nearest_) __builtin_prefetch(offers_of(near).data());
+    if (!std::ranges::all_of(nearest_, [&](Neighbour near) { return near == kNobody || serves(near); }))
+      search<true>(range);
+    return best();
   }
 
  private:
-  struct Neighbour {
-    float square = HUGE_VALF;  ///< Of its distance.
-    uint32_t entry = 0;
-  };
-  static constexpr size_t kRemembered = 64;
+  /// The bits of a distance's square above a place in `order_`. So they order by distance, and sort with no branch.
+  using Neighbour = uint64_t;
+  static constexpr Neighbour kNobody = uint64_t{std::bit_cast<uint32_t>(HUGE_VALF)} << 32;
+  static float square_of(Neighbour near) { return std::bit_cast<float>(static_cast<uint32_t>(near >> 32)); }
+  static uint32_t place_of(Neighbour near) { return static_cast<uint32_t>(near); }
 
-  /// 0 where it has none.
-  int64_t value_of(uint32_t formula) {
-    const size_t place = formula % kRemembered;
-    if (remembered_[place] != formula + 1) {
-      remembered_[place] = formula + 1;
-      const auto& parsed = index_.formulas_[formula];
-      values_[place] = parsed ? (*parsed)(row_).value_or(0) : 0;
-    }
-    return values_[place];
+  template <bool kIsChoosy>
+  void search(Range range) {
+    nearest_.fill(kNobody);
+    descend<kIsChoosy>(range);
   }
 
-  void visit(uint32_t at) {
+  template <bool kIsChoosy>
+  void descend(Range range) {
+    if (range.end - range.begin <= kLeafPoints) return visit<kIsChoosy>(range);
+    const uint32_t middle = range.begin + (range.end - range.begin) / 2;
+    const size_t axis = index_.splits_[middle];
+    const float gap = point_[axis] - index_.points_[middle * index_.axes_.size() + axis];
+    const std::array<Range, 2> halves = {Range{range.begin, middle}, {middle + 1, range.end}};
+    descend<kIsChoosy>(halves[gap >= 0]);
+    if (gap * gap >= square_of(nearest_.back())) return;
+    visit<kIsChoosy>({middle, middle + 1});
+    descend<kIsChoosy>(halves[gap < 0]);
+  }
+
+  template <bool kIsChoosy>
+  void visit(Range range) {
     const size_t axes = index_.axes_.size();
-    float square = 0;
-    for (size_t axis = 0; axis < axes; ++axis) {
-      const float gap = point_[axis] - index_.points_[at * axes + axis];
-      square += gap * gap;
+    auto [first, second, third] = nearest_;
+    for (uint32_t at = range.begin; at < range.end; ++at) {
+      float square = 0;
+      for (size_t axis = 0; axis < axes; ++axis) {
+        const float gap = point_[axis] - index_.points_[at * axes + axis];
+        square += gap * gap;
+      }
+      const Neighbour next = uint64_t{std::bit_cast<uint32_t>(square)} << 32 | at;
+      if (kIsChoosy && (next >= third || !serves(next))) continue;
+      third = std::min(third, std::max(second, next));
+      second = std::min(second, std::max(first, next));
+      first = std::min(first, next);
     }
-    if (square >= nearest_.back().square) return;
-    const auto serves = [&](const Table::Choice& choice) {
-      return (choice.is_ranged != 0) == index_.ranged_ && value_of(choice.condition) != 0;
-    };
-    if (std::ranges::none_of(choices_of(index_.table_, index_.order_[at]), serves)) return;
-    size_t place = kNeighbours - 1;
-    for (; place > 0 && nearest_[place - 1].square > square; --place) nearest_[place] = nearest_[place - 1];
-    nearest_[place] = {square, index_.order_[at]};
+    nearest_ = {first, second, third};
+  }
+
+  Found best() {
+    const Offer* chosen = nullptr;
+    Neighbour giver = kNobody;
+    float least = HUGE_VALF;
+    for (const Neighbour near : nearest_) {
+      if (near == kNobody) break;
+      const float doubt = 1 + kDoubtPerDoubling * std::sqrt(square_of(near));
+      for (const Offer& offer : offers_of(near)) {
+        const float time = offer.us_per_work * static_cast<float>(evaluate(offer.work)) * doubt;
+        if (time <= 0 || time >= least || !holds(offer.condition)) continue;
+        least = time;
+        chosen = &offer;
+        giver = near;
+      }
+    }
+    if (chosen == nullptr) return {};
+    const Table& table = index_.table_;
+    return Found::of(table.entries[index_.order_[place_of(giver)]], table.choices[chosen->choice]);
+  }
+
+  std::span<const Offer> offers_of(Neighbour near) const {
+    const uint32_t* first = &index_.first_offers_[place_of(near)];
+    return {index_.offers_.data() + first[0], first[1] - first[0]};
+  }
+
+  bool serves(Neighbour near) {
+    return std::ranges::any_of(offers_of(near), [&](const Offer& offer) { return holds(offer.condition); });
+  }
+
+  /// 0 where it has none.
+  int64_t evaluate(uint32_t formula) const {
+    const auto& parsed = index_.formulas_[formula];
+    return parsed ? (*parsed)(row_).value_or(0) : 0;
+  }
+
+  bool holds(uint32_t condition) {
+    if (condition != last_condition_) last_holds_ = evaluate(condition) != 0;
+    last_condition_ = condition;
+    return last_holds_;
   }
 
   const Neighbourhood& index_;
   const int64_t* row_;
   std::array<float, kMostColumns> point_;
-  std::array<Neighbour, kNeighbours> nearest_;
-  std::array<uint32_t, kRemembered> remembered_{};  ///< A formula's number plus 1.
-  std::array<int64_t, kRemembered> values_;
+  std::array<Neighbour, 3> nearest_;
+  uint32_t last_condition_ = UINT32_MAX;  ///< Most offers share one.
+  bool last_holds_ = false;
 };
 
 Neighbourhood::Neighbourhood(const Table& table, const Formulas& formulas, bool ranged)
     : table_(table),
       formulas_(formulas),
-      ranged_(ranged),
       axes_(columns_where(table, [&](const auto& column) { return ranged ? column.is_ranged : column.is_size; })),
       groups_(table,
               columns_where(table, [&](const auto& column) { return !(ranged ? column.is_ranged : column.is_size); })),
@@ -151,6 +186,21 @@ Neighbourhood::Neighbourhood(const Table& table, const Formulas& formulas, bool 
     const auto point = std::span(logs).subspan(entry * axes_.size(), axes_.size());
     points_.insert(points_.end(), point.begin(), point.end());
   }
+  gather_offers(ranged);
+}
+
+void Neighbourhood::gather_offers(bool ranged) {
+  offers_.reserve(table_.choices.size());
+  for (const uint32_t number : order_) {
+    first_offers_.push_back(offers_.size());
+    const Table::Entry& entry = table_.entries[number];
+    for (uint32_t at = entry.first; at < entry.first + entry.count; ++at) {
+      const Table::Choice& choice = table_.choices[at];
+      if ((choice.is_ranged != 0) != ranged) continue;
+      offers_.push_back({static_cast<float>(choice.us_per_work), choice.work, choice.condition, at});
+    }
+  }
+  first_offers_.push_back(offers_.size());
 }
 
 void Neighbourhood::arrange(Range range, const std::vector<float>& logs) {
@@ -182,9 +232,7 @@ Found Neighbourhood::choose(const int64_t* row) const {
   if (axes_.empty() || std::ranges::any_of(axes_, [&](uint8_t column) { return row[column] < 1; })) return {};
   const int64_t group = groups_.find(row);
   if (group < 0) return {};
-  Query query(*this, row);
-  query.search(ranges_[group]);
-  return query.best();
+  return Query(*this, row).run(ranges_[group]);
 }
 
 }  // namespace tw::deploy

@@ -12,9 +12,18 @@ namespace tw::deploy {
 /// A table's formulas; nothing for one that does not parse, which then never holds.
 using Formulas = std::vector<std::optional<launch::Formula>>;
 
+/// What an answer needs of a choice and its entry.
 struct Found {
-  const Table::Entry* entry = nullptr;  ///< Null if nothing was found.
-  const Table::Choice* choice = nullptr;
+  double time_us = 0;
+  uint32_t config = 0;
+  uint32_t compiler = 0;
+  int32_t program = -1;
+  bool is_found = false;
+
+  static Found of(const Table::Entry& entry, const Table::Choice& choice) {
+    return {choice.time_us, choice.config, entry.compiler, choice.program, true};
+  }
+  explicit operator bool() const { return is_found; }
 };
 
 /// Finds a table's entries by some of their cells, in constant time.
@@ -23,20 +32,22 @@ class RowSet {
   RowSet(const Table& table, std::vector<uint8_t> columns);
 
   /// The first entry that has those cells; -1 if there is none.
-  int64_t find(const int64_t* row) const { return int64_t{slots_[slot_of(row)]} - 1; }
+  int64_t find(const int64_t* row) const;
 
  private:
-  size_t slot_of(const int64_t* row) const;
+  uint64_t row_hash(const int64_t* row) const;
+  size_t slot_of(const int64_t* row, uint64_t hash) const;
 
   const Table& table_;
   std::vector<uint8_t> columns_;
-  std::vector<uint32_t> slots_;  ///< An entry's number plus 1.
+  uint32_t mask_;
+  std::vector<uint32_t> slots_;  ///< Under the mask, an entry's number plus 1; above it, bits of its hash.
 };
 
 /// Chooses a config for sizes that were never tuned. It allocates only when it is made.
 ///
-/// The neighbours are the nearest entries, by the logarithms of their sizes, that have the same other arguments and
-/// some choice whose condition holds. Each such choice's time is scaled by its work, and the least one wins.
+/// The neighbours are the three nearest entries, by the logarithms of their sizes, that have the same other arguments
+/// and some choice whose condition holds. Each such choice's time is scaled by its work, and the least one wins.
 class Neighbourhood {
  public:
   /// With `ranged`, it offers the binaries with run-time sizes, and only those sizes may differ.
@@ -52,17 +63,27 @@ class Neighbourhood {
     uint32_t end = 0;
   };
 
+  /// The little that a search reads of a choice, so that those of neighbours share cache lines.
+  struct Offer {
+    float us_per_work;
+    uint32_t work;
+    uint32_t condition;
+    uint32_t choice;
+  };
+
+  void gather_offers(bool ranged);
   void arrange(Range range, const std::vector<float>& logs);
 
   const Table& table_;
   const Formulas& formulas_;
-  bool ranged_;
   std::vector<uint8_t> axes_;  ///< The columns that may differ.
   RowSet groups_;
   std::vector<Range> ranges_;  ///< By a group's first entry.
   std::vector<uint32_t> order_;
   std::vector<float> points_;  ///< In that order.
   std::vector<uint8_t> splits_;
+  std::vector<Offer> offers_;  ///< In that order too.
+  std::vector<uint32_t> first_offers_;
 };
 
 /// The numbers of the columns that pass.

@@ -66,7 +66,7 @@ tw_status Kernel::look_up(Problem problem, tw_answer& answer, std::string& messa
     for (const Binding::Source& source : binding.sources) {
       if ((source.status == TW_OTHER_DEVICE) != is_foreign || source.shelf.place(problem, row) != nullptr) continue;
       const Found found = match == TW_EXACT ? source.shelf.exact(row) : source.shelf.nearest(row);
-      if (found.entry == nullptr) continue;
+      if (!found) continue;
       source.shelf.answer(found, match, answer);
       return &source;
     }
@@ -90,15 +90,15 @@ Kernel::Selection Kernel::select(Tensors tensors, Problem problem, Row& row, tw_
     const Shelf& shelf = source.shelf;
     if (!shelf.place(tensors, problem, row)) continue;
     Found found = shelf.exact(row);
-    const bool is_exact = found.entry != nullptr && found.choice->program >= 0;
+    const bool is_exact = found && found.program >= 0;
     if (!is_exact) found = shelf.ranged(row);
-    if (found.entry == nullptr) continue;
+    if (!found) continue;
     if (source.status != TW_OK) {
       if (misses_.is_on()) misses_.add(shelf.problem_of(row));
       throw Refusal(source.status, explain_status(binding, source));
     }
     shelf.answer(found, is_exact ? TW_EXACT : TW_NEAREST, answer);
-    return {&launcher_of(binding, source, found.choice->program), shelf.table().origin.threads};
+    return {&launcher_of(binding, source, found.program), shelf.table().origin.threads};
   }
   refuse_launch(binding, tensors, problem);
 }

@@ -43,9 +43,7 @@ Launcher::Launcher(Program program, const std::vector<std::string>& columns) : p
 void Launcher::load(Processor& processor, void* stream) {
   if (is_loaded()) return;
   launch::Recipe recipe{.assertions = program_.assertions};
-  for (const Program::Step& step : program_.steps) {
-    recipe.steps.push_back({step.symbol, 1, step.threads, step.memory_bytes, step.tensor_maps});
-  }
+  for (const Program::Step& step : program_.steps) recipe.steps.push_back(step.with_blocks(1));
   runnable_ = processor.load(program_, recipe, stream);
   processor_ = &processor;
   std::string().swap(program_.image);

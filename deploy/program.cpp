@@ -5,20 +5,6 @@
 #include "deploy/json.h"
 #include "runner/launch/formula.h"
 
-namespace nlohmann {
-
-template <>
-struct adl_serializer<tw::launch::TensorMap> {
-  static void to_json(json& json, const tw::launch::TensorMap& map) {
-    json = {{"tensor", map.param}, {"element_bytes", map.element_bytes}, {"box", map.box}};
-  }
-  static void from_json(const json& json, tw::launch::TensorMap& map) {
-    map = {json.at("tensor"), json.at("element_bytes"), {}, json.at("box")};
-  }
-};
-
-}  // namespace nlohmann
-
 namespace tw::deploy {
 
 NLOHMANN_JSON_SERIALIZE_ENUM(TensorForm::Role, {{TensorForm::Role::Input, "input"},
@@ -26,8 +12,15 @@ NLOHMANN_JSON_SERIALIZE_ENUM(TensorForm::Role, {{TensorForm::Role::Input, "input
                                                 {TensorForm::Role::Result, "result"},
                                                 {TensorForm::Role::Scratch, "scratch"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorForm, name, dtype, role, shape, strides)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program::Map, tensor, element_bytes, box)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program::Step, symbol, blocks, threads, memory_bytes, tensor_maps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, machine, features, tensors, sizes, steps, assertions)
+
+launch::Step Program::Step::with_blocks(int64_t count) const {
+  launch::Step step{symbol, count, threads, memory_bytes};
+  for (const Map& map : tensor_maps) step.tensor_maps.push_back({map.tensor, map.element_bytes, {}, map.box});
+  return step;
+}
 
 launch::Recipe Program::recipe_for(const std::vector<int64_t>& values) const {
   const auto value_of = [&](const std::string& text) {
@@ -38,9 +31,8 @@ launch::Recipe Program::recipe_for(const std::vector<int64_t>& values) const {
   };
   launch::Recipe recipe{.assertions = assertions, .sizes = {values.begin(), values.end()}};
   for (const Step& step : steps) {
-    recipe.steps.push_back({step.symbol, value_of(step.blocks), step.threads, step.memory_bytes, step.tensor_maps});
+    recipe.steps.push_back(step.with_blocks(value_of(step.blocks)));
     for (launch::TensorMap& map : recipe.steps.back().tensor_maps) {
-      map.shape.clear();
       std::ranges::transform(tensors.at(map.param).shape, std::back_inserter(map.shape), value_of);
     }
   }
@@ -67,8 +59,8 @@ Program parse_program(std::string_view bytes) {
         "a tensor has too many axes");
   }
   for (const Program::Step& step : program.steps) {
-    const auto is_known = [&](const launch::TensorMap& map) {
-      return static_cast<size_t>(map.param) < program.tensors.size();
+    const auto is_known = [&](const Program::Map& map) {
+      return static_cast<size_t>(map.tensor) < program.tensors.size();
     };
     require_sound(step.tensor_maps.size() <= TW_MOST_TENSORS && std::ranges::all_of(step.tensor_maps, is_known),
                   "a tensor map points to nothing");

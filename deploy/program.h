@@ -11,12 +11,22 @@ namespace tw::deploy {
 
 /// A binary with all that it takes to launch it. Its formulas are of the sizes that it takes at run time.
 struct Program {
+  /// A launch::TensorMap, which takes its shape from its tensor.
+  struct Map {
+    int tensor = 0;
+    int element_bytes = 0;
+    std::vector<int64_t> box;
+  };
+
   struct Step {
     std::string symbol;
     std::string blocks;
     int64_t threads = 1;
     int64_t memory_bytes = 0;
-    std::vector<launch::TensorMap> tensor_maps;  ///< Each takes its tensor's shape, whatever its own.
+    std::vector<Map> tensor_maps;
+
+    /// Its maps have no shapes.
+    launch::Step with_blocks(int64_t count) const;
   };
 
   std::string machine;                ///< "x86_64", or a GPU's architecture such as "sm_90a".

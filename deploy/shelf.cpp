@@ -44,35 +44,44 @@ Shelf::Shelf(const Table& table, Keepsakes& keepsakes)
     values_.emplace_back();
     for (const std::string& text : column.values) values_.back().push_back(Value::parse(column.name, text));
   }
+  for (size_t column = names_.size(); column-- > 0;)
+    first_with_initial_[static_cast<uint8_t>(names_[column][0])] = column;
   for (const Table::Signature& signature : table.signatures) {
     types_.emplace_back();
     for (const auto& tensor : signature.tensors) types_.back().push_back(dlpack_type(tensor.dtype));
   }
+  for (const Table::Entry& entry : table.entries) winners_.push_back(Found::of(entry, table.choices[entry.first]));
   for (const std::string& text : table.configs) configs_.push_back(&keepsakes.config(text));
   for (const std::string& text : table.compilers) compilers_.push_back(keepsakes.text(text));
   for (const std::string& text : table.formulas) formulas_.push_back(launch::Formula::parse(text, names_));
 }
 
+[[gnu::always_inline]] inline int64_t Shelf::cell_of(size_t column, const tw_argument& argument) const {
+  if (argument.kind == TW_JSON) return cell_of_json(column, argument);
+  if (table_.columns[column].is_size) return argument.kind == TW_INT ? argument.integer : kAbsent;
+  const std::vector<Value>& values = values_[column];
+  for (size_t index = 0; index < values.size(); ++index) {
+    const bool is_text = argument.kind == TW_STRING && values[index].kind == TW_STRING;
+    if (is_text ? is_named(values[index].text.c_str(), argument.text) : values[index].equals(argument))
+      return static_cast<int64_t>(index);
+  }
+  return kAbsent;
+}
+
+[[gnu::cold]] int64_t Shelf::cell_of_json(size_t column, const tw_argument& argument) const {
+  const Value parsed = Value::parse(argument.name, argument.text);
+  if (parsed.kind != TW_JSON) return cell_of(column, parsed.view());
+  const auto value = std::ranges::find_if(values_[column], [&](const Value& own) { return own.equals(parsed.view()); });
+  return value == values_[column].end() ? kAbsent : value - values_[column].begin();
+}
+
 const tw_argument* Shelf::put(Problem problem, Row& row) const {
   for (const tw_argument& argument : problem) {
-    size_t column = 0;
+    size_t column = first_with_initial_[static_cast<uint8_t>(argument.name[0])];
     while (column < names_.size() && !is_named(names_[column].c_str(), argument.name)) ++column;
     if (column == names_.size()) return &argument;
-    if (argument.kind == TW_JSON) {
-      const Value parsed = Value::parse(argument.name, argument.text);
-      const auto value =
-          std::ranges::find_if(values_[column], [&](const Value& own) { return own.equals(parsed.view()); });
-      const bool is_size = table_.columns[column].is_size && parsed.kind == TW_INT;
-      if (!is_size && value == values_[column].end()) return &argument;
-      row[column] = is_size ? parsed.integer : value - values_[column].begin();
-    } else if (table_.columns[column].is_size) {
-      if (argument.kind != TW_INT) return &argument;
-      row[column] = argument.integer;
-    } else {
-      const auto value = std::ranges::find_if(values_[column], [&](const Value& own) { return own.equals(argument); });
-      if (value == values_[column].end()) return &argument;
-      row[column] = value - values_[column].begin();
-    }
+    row[column] = cell_of(column, argument);
+    if (row[column] == kAbsent) return &argument;
   }
   return nullptr;
 }
@@ -153,18 +162,19 @@ std::vector<tw_argument> Shelf::problem_of(const Row& row) const {
 
 Found Shelf::exact(const Row& row) const {
   const int64_t entry = rows_.find(row.data());
-  return entry < 0 ? Found() : Found{&table_.entries[entry], &table_.choices[table_.entries[entry].first]};
+  return entry < 0 ? Found() : winners_[entry];
 }
 
 void Shelf::answer(const Found& found, tw_match match, tw_answer& answer) const {
-  const Config& config = *configs_[found.choice->config];
-  answer = {match,
-            found.choice->time_us,
-            config.text.c_str(),
-            config.views.data(),
-            config.views.size(),
-            device_,
-            compilers_[found.entry->compiler]};
+  const Config& config = *configs_[found.config];
+  // One by one: GCC would first clear the whole with an instruction that takes as long as the rest of a lookup.
+  answer.match = match;
+  answer.time_us = found.time_us;
+  answer.config_json = config.text.c_str();
+  answer.config = config.views.data();
+  answer.config_count = config.views.size();
+  answer.device = device_;
+  answer.compiler = compilers_[found.compiler];
 }
 
 }  // namespace tw::deploy

@@ -51,18 +51,23 @@ class Shelf {
   void answer(const Found& found, tw_match match, tw_answer& answer) const;
 
  private:
+  /// kAbsent if no entry has such a value.
+  int64_t cell_of(size_t column, const tw_argument& argument) const;
+  int64_t cell_of_json(size_t column, const tw_argument& argument) const;
   const tw_argument* put(Problem problem, Row& row) const;
   bool fits(size_t signature, Tensors tensors) const;
   void read_sizes(const Table::Signature& signature, Tensors tensors, Row& row) const;
 
   const Table& table_;
   std::vector<std::string> names_;
+  std::array<uint8_t, 256> first_with_initial_{};  ///< Where the search for a name may start.
   std::vector<std::vector<Value>> values_;
   std::vector<std::vector<DLDataType>> types_;  ///< Of each signature's tensors.
   std::vector<const Config*> configs_;
   std::vector<const char*> compilers_;
   const char* device_;
   Formulas formulas_;
+  std::vector<Found> winners_;  ///< Of each entry. They are kept apart from the other choices, so as to stay in cache.
   RowSet rows_;
   Neighbourhood by_sizes_;
   Neighbourhood by_ranges_;

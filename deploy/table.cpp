@@ -193,11 +193,13 @@ void require_sound(const Table& table, size_t programs) {
   const size_t width = table.columns.size();
   require_sound(width <= kMostColumns && table.cells.size() == width * table.entries.size(),
                 "a table has the wrong shape");
+  uint64_t end = 0;
   for (const Table::Entry& entry : table.entries) {
-    require_sound(entry.count > 0 && uint64_t{entry.first} + entry.count <= table.choices.size() &&
-                      entry.compiler < table.compilers.size(),
+    require_sound(entry.first == end && entry.count > 0 && entry.compiler < table.compilers.size(),
                   "an entry points to nothing");
+    end += entry.count;
   }
+  require_sound(end == table.choices.size(), "an entry points to nothing");
   for (const Table::Choice& choice : table.choices) {
     require_sound(choice.config < table.configs.size() &&
                       std::max(choice.condition, choice.work) < table.formulas.size() &&

@@ -120,9 +120,10 @@ tw_status tw_log_misses(tw_kernel* kernel, const char* path) {
 
 tw_status tw_lookup(const tw_kernel* kernel, const tw_argument* problem, size_t count, tw_answer* answer) {
   return guarded([&] {
-    *given(answer, "the answer") = {};
+    given(answer, "the answer")->match = TW_NONE;
     std::string message;
     const tw_status status = kernel_of(kernel).look_up(problem_of(problem, count), *answer, message);
+    if (status == TW_MISS) *answer = {};
     return status == TW_OK ? status : failure(status, message.c_str());
   });
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <utility>
 
 namespace tw::launch {
 namespace {
@@ -24,6 +25,7 @@ std::optional<Formula> Formula::parse(std::string_view text, std::span<const std
     if (const auto* known = std::ranges::find(kOperatorWords, word); known != kOperatorWords.end()) {
       if (--depth < 1) return std::nullopt;
       formula.append(static_cast<Op>(known - kOperatorWords.begin() + 1));
+      formula.fold_into_name();
       continue;
     }
     Step step{Op::Push, Operand::Name, std::ranges::find(names, word) - names.begin()};
@@ -50,13 +52,31 @@ void Formula::append(Op op) {
   if (op == Op::Mod) last = {Op::And, Operand::Number, last.number - 1};
 }
 
-std::optional<int64_t> Formula::operator()(const int64_t* values) const {
+void Formula::fold_into_name() {
+  const Step last = steps_.back();
+  Step& name = steps_[steps_.size() - 2];
+  if (name.op != Op::Push || name.operand != Operand::Name || name.shift != 0 || last.operand != Operand::Number)
+    return;
+  if (last.op == Op::Add && name.addend == 0 && std::in_range<int32_t>(last.number)) {
+    name.addend = static_cast<int32_t>(last.number);
+  } else if (last.op == Op::Shr && last.number >= 0 && last.number < 64) {
+    name.shift = static_cast<uint8_t>(last.number);
+  } else {
+    return;
+  }
+  steps_.pop_back();
+}
+
+bool Formula::evaluate(const int64_t* values, int64_t& value) const {
   std::array<int64_t, kDeepestStack> below;
   size_t depth = 0;
   int64_t top = 0;
   for (const Step& step : steps_) {
-    int64_t right = step.operand == Operand::Name ? values[step.number] : step.number;
-    if (step.operand == Operand::Stack) {
+    int64_t right = step.number;
+    if (step.operand == Operand::Name) {
+      if (__builtin_add_overflow(values[step.number], int64_t{step.addend}, &right)) return false;
+      right >>= step.shift;
+    } else if (step.operand == Operand::Stack) {
       right = top;
       top = below[--depth];
     }
@@ -66,27 +86,27 @@ std::optional<int64_t> Formula::operator()(const int64_t* values) const {
         top = right;
         break;
       case Op::Add:
-        if (__builtin_add_overflow(top, right, &top)) return std::nullopt;
+        if (__builtin_add_overflow(top, right, &top)) return false;
         break;
       case Op::Sub:
-        if (__builtin_sub_overflow(top, right, &top)) return std::nullopt;
+        if (__builtin_sub_overflow(top, right, &top)) return false;
         break;
       case Op::Mul:
-        if (__builtin_mul_overflow(top, right, &top)) return std::nullopt;
+        if (__builtin_mul_overflow(top, right, &top)) return false;
         break;
       case Op::Div:
       case Op::Mod: {
-        if (right == 0 || top == INT64_MIN) return std::nullopt;
+        if (right == 0 || top == INT64_MIN) return false;
         const int64_t rest = top % right;
         const bool rounded_up = rest != 0 && (rest < 0) != (right < 0);
         top = step.op == Op::Div ? top / right - int64_t{rounded_up} : rest + (rounded_up ? right : 0);
         break;
       }
       case Op::Shl:
-        if (right < 0 || right > 62 || __builtin_mul_overflow(top, int64_t{1} << right, &top)) return std::nullopt;
+        if (right < 0 || right > 62 || __builtin_mul_overflow(top, int64_t{1} << right, &top)) return false;
         break;
       case Op::Shr:
-        if (right < 0) return std::nullopt;
+        if (right < 0) return false;
         top >>= std::min<int64_t>(right, 63);
         break;
       case Op::And: top &= right; break;
@@ -102,7 +122,8 @@ std::optional<int64_t> Formula::operator()(const int64_t* values) const {
       case Op::Max: top = std::max(top, right); break;
     }
   }
-  return top;
+  value = top;
+  return true;
 }
 
 }  // namespace tw::launch

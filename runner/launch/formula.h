@@ -17,7 +17,10 @@ class Formula {
   static std::optional<Formula> parse(std::string_view text, std::span<const std::string> names);
 
   /// `values` has one for each name. Nothing after an overflow or a division by zero.
-  std::optional<int64_t> operator()(const int64_t* values) const;
+  std::optional<int64_t> operator()(const int64_t* values) const {
+    int64_t value = 0;
+    return evaluate(values, value) ? std::optional(value) : std::nullopt;
+  }
 
   bool holds(const int64_t* values) const { return (*this)(values).value_or(0) != 0; }
 
@@ -28,9 +31,15 @@ class Formula {
     Op op;
     Operand operand;  ///< Where the right operand is.
     int64_t number;
+    // A name stands for (name + addend) >> shift, which is how tiles are counted.
+    int32_t addend = 0;
+    uint8_t shift = 0;
   };
 
+  /// An optional would be returned through memory, which costs as much as a short formula.
+  bool evaluate(const int64_t* values, int64_t& value) const;
   void append(Op op);
+  void fold_into_name();
 
   std::vector<Step> steps_;
 };

@@ -43,8 +43,8 @@ std::string gemm_bundle() {
       const int depth = 32 << random() % 3;
       const auto padded = [](const char* size, int tile) { return fmt::format("{} {} + {} //", size, tile - 1, tile); };
       options.push_back(
-          {fmt::format(R"({{"block_K":{},"block_M":{},"block_N":{}}})", depth, rows, columns), 1,
-           "K 8 % 0 ==", fmt::format("{} {} * {} *", padded("M", rows), padded("N", columns), padded("K", depth)),
+          {fmt::format(R"({{"block_K":{},"block_M":{},"block_N":{}}})", depth, rows, columns), 1, "K 8 % 0 ==",
+           fmt::format("{} {} * {} 2 * 1 + *", padded("M", rows), padded("N", columns), padded("K", depth)),
            (1 + 0.02 * rank) * rows * columns * depth});
     }
   }

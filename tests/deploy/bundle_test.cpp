@@ -71,7 +71,7 @@ TEST_CASE("fuzzed tables and recipes get an answer or an error") {
   const std::vector<deploy::Table> tables = deploy::make_tables(problems);
   deploy::Program program = fill_program();
   program.image = "no binary";
-  program.steps[0].tensor_maps = {{0, 4, {}, {8}}};
+  program.steps[0].tensor_maps = {{0, 4, {8}}};
 
   std::mt19937_64 random(1);
   const Opened file(fill_bundle());
@@ -91,7 +91,8 @@ TEST_CASE("fuzzed tables and recipes get an answer or an error") {
           catalog.kernel("gemm").lookup({{"M", round % 14}, {"N", 64}, {"K", 95}, {"dtype", "float32"}});
       if (answer.match != TW_NONE) CHECK(answer.config_json[0] == '{');
       const Vector x(4 + round % 7);
-      CHECK(catalog.kernel("fill").describe({&x.tensor}).size() <= TW_MOST_TENSORS);
+      const size_t tensors = catalog.kernel("fill").describe({&x.tensor}).size();
+      CHECK(tensors <= TW_MOST_TENSORS);
     } catch (const tilewright::Error& error) {
       INFO(round << ": " << error.what());
       REQUIRE(error.status != TW_FAILED);

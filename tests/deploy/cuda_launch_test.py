@@ -9,7 +9,7 @@ import unittest
 from ctypes import byref, c_size_t, c_ulonglong, c_void_p
 
 import numpy as np
-from shipped import KERNELS, Shipping
+from shipped import DYNAMIC, Shipping, kernels_or_all
 from staged import tilewright
 
 # isort: split
@@ -73,7 +73,7 @@ class CudaLaunch(Shipping):
             np.testing.assert_allclose(launch.arrays[name], expected, case.tolerance, atol, err_msg=name)
 
     def test_shipped_kernels_agree_with_numpy_at_sizes_that_were_not_tuned(self):
-        for kernel in KERNELS[1:]:
+        for kernel in kernels_or_all("transpose") if REHEARSES else DYNAMIC:
             with self.subTest(kernel):
                 case, inputs, _, bundle = self.export_around(kernel)
                 launch = Launch(tilewright.Catalog(bundle)[kernel], inputs, case.problem)
@@ -82,7 +82,7 @@ class CudaLaunch(Shipping):
                 self.check_outputs(launch, case)
 
     def test_a_first_launch_with_tensor_maps_is_captured_in_a_graph(self):
-        case, inputs, _, bundle = self.export_around("gemm", N=144, K=80)
+        case, inputs, _, bundle = self.export_around("gemm", "M", N=72, K=40)
         if REHEARSES:
             self.assertIn(b'"box"', bundle.read_bytes())
         gemm = tilewright.Catalog(bundle)["gemm"]

@@ -5,7 +5,7 @@ import shutil
 import unittest
 
 import numpy as np
-from shipped import KERNELS, Shipping
+from shipped import Shipping, kernels_or_all
 from staged import ROOT, SPACES, TUNE, tilewright
 
 GEMM = str(SPACES / "gemm.py")
@@ -59,7 +59,7 @@ class Export(Shipping):
         self.assertEqual(served, "M=64: exact, right\nM=1: nearest, right\nM=99: nearest, right\n")
 
     def test_shipped_kernels_agree_with_numpy_at_sizes_that_were_not_tuned(self):
-        for kernel in KERNELS:
+        for kernel in kernels_or_all("gemm", "attention", "gemm_split_k", "softmax"):
             with self.subTest(kernel):
                 case, inputs, written, bundle = self.export_around(kernel)
                 results = tilewright.Catalog(bundle)[kernel](*inputs.values(), **case.problem)

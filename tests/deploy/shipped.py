@@ -29,14 +29,17 @@ DYNAMIC = {
     "transpose": "M N",
     "prefix_sum": "M N",
 }
-KERNELS = list(DYNAMIC)[: None if "TILEWRIGHT_TEST_ROUNDS" in os.environ else 4]
+
+
+def kernels_or_all(*kernels):
+    return list(DYNAMIC) if "TILEWRIGHT_TEST_ROUNDS" in os.environ else kernels
 
 
 class Shipping(Workshop):
-    def export_around(self, kernel, **sizes):
+    def export_around(self, kernel, dynamic=None, **sizes):
         """Gives a case, its inputs in the kernel's order and types, and the bundle."""
         case = cases_of(kernel, **sizes)[0]
-        dynamic = DYNAMIC[kernel].split()
+        dynamic = (dynamic or DYNAMIC[kernel]).split()
         job = {
             "kernel": str(SPACES / f"{kernel}.py"),
             "problems": [case.problem | {name: (case.problem[name] // 16 + 1) * 16 for name in dynamic}],

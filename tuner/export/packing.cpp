@@ -53,8 +53,10 @@ deploy::Program pack(const CompiledKernel& compiled, const runner::Device& devic
   if (!target.is_cuda()) program.features = toolchain::cpu_features(target);
   const launch::Recipe recipe = runner::recipe_of(compiled);
   for (const launch::Step& step : recipe.steps) {
-    program.steps.push_back({step.symbol, compiled.entries[program.steps.size()].blocks_formula, step.threads,
-                             step.memory_bytes, step.tensor_maps});
+    program.steps.push_back(
+        {step.symbol, compiled.entries[program.steps.size()].blocks_formula, step.threads, step.memory_bytes});
+    for (const launch::TensorMap& map : step.tensor_maps)
+      program.steps.back().tensor_maps.push_back({map.param, map.element_bytes, map.box});
   }
   program.assertions = recipe.assertions;
   return program;

@@ -56,7 +56,8 @@ class Kernel {
   explicit Kernel(std::shared_ptr<tw_kernel> handle) : handle_(std::move(handle)) {}
 
   Answer lookup(Problem problem) const noexcept {
-    Answer answer{};
+    Answer answer;
+    answer.config_count = 0;
     answer.status = tw_lookup(get(), problem.begin(), problem.size(), &answer);
     return answer;
   }
