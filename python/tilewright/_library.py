@@ -78,7 +78,7 @@ def library() -> ctypes.CDLL:
             raise _ERRORS.get(status, Error)(loaded.tw_last_error().decode(errors="replace"))
 
     counted = [c_void_p, c_size_t]
-    for name, rest in {
+    after_the_handle: dict[str, list[Any]] = {
         "tw_open": [c_void_p],
         "tw_reload": [],
         "tw_contents": [c_void_p],
@@ -88,7 +88,8 @@ def library() -> ctypes.CDLL:
         "tw_launch": [*counted, *counted, c_void_p],
         "tw_prepare": [],
         "tw_describe": [*counted, *counted, c_void_p, c_void_p, c_void_p],
-    }.items():
+    }
+    for name, rest in after_the_handle.items():
         function = getattr(loaded, name)
         function.argtypes, function.errcheck = [c_void_p, *rest], check
     return loaded

@@ -129,7 +129,10 @@ class Export(Shipping):
         self.assertEqual((entry["config"], entry["time_us"]), (tuned["best"]["config"], tuned["best"]["time_us"]))
         self.tune("export", "-o", "table.h")
         block = tuned["best"]["config"]["block_M"]
-        self.write("use.cpp", f'#include "table.h"\nstatic_assert(tilewright_tuned::gemm::kEntries[0].config.block_M == {block});')
+        self.write(
+            "use.cpp",
+            f'#include "table.h"\nstatic_assert(tilewright_tuned::gemm::kEntries[0].config.block_M == {block});',
+        )
         self.run_here(["c++", "-std=c++17", "-Wall", "-Werror", "-fsyntax-only", "use.cpp"])
 
     def test_a_winner_of_an_edited_kernel_is_left_out(self):

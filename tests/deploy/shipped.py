@@ -22,7 +22,7 @@ DYNAMIC = {
     "gemv": "M K",
     "attention_varlen": "tokens",
     "attention_backward": "q_len",
-    "attention_paged": "batch",
+    "attention_paged": "pages",
     "rms_norm": "M",
     "layer_norm": "M",
     "conv2d": "batch",
@@ -38,7 +38,7 @@ def kernels_or_all(*kernels):
 class Shipping(Workshop):
     def export_around(self, kernel, dynamic=None, **sizes):
         """Gives a case, its inputs in the kernel's order and types, and the bundle."""
-        case = cases_of(kernel, **sizes)[0]
+        case = next(case for case in cases_of(kernel, **sizes) if case.problem["dtype"] != "bfloat16")
         dynamic = (dynamic or DYNAMIC[kernel]).split()
         job = {
             "kernel": str(SPACES / f"{kernel}.py"),
@@ -51,8 +51,10 @@ class Shipping(Workshop):
         self.tune(path, *db)
         self.tune("export", "-o", f"{kernel}.twb", *db)
         forms = json.loads(self.run_here([TUNE, "plan", path, "--json", *self.device[:2]]).stdout)["results"][0]
-        inputs = {f["name"]: case.inputs[f["name"]].astype(f["dtype"], "C") for f in forms["tensors"] if f["name"] in case.inputs}
+        inputs = {
+            f["name"]: case.inputs[f["name"]].astype(f["dtype"], "C")
+            for f in forms["tensors"]
+            if f["name"] in case.inputs
+        }
         written = [form["name"] for form in forms["tensors"] if form["role"] in ("output", "updated")]
         return case, inputs, written, self.folder / f"{kernel}.twb"
-
-    
