@@ -44,8 +44,13 @@ Request Request::parse(const std::string& name, const std::string& model, int th
   const size_t last = name.find_last_of(":./");
   if (last == std::string::npos) return {name, {}, model, threads};
   const bool has_function = name[last] == ':';
-  return {has_function ? name.substr(last + 1) : "",
-          std::filesystem::absolute(has_function ? name.substr(0, last) : name), model, threads};
+  const std::filesystem::path path = has_function ? name.substr(0, last) : name;
+  if (std::error_code missing; path.has_parent_path() && !std::filesystem::exists(path, missing)) {
+    throw Refusal(TW_BAD_ARGUMENT,
+                  fmt::format("there is no file {}; where the kernel's text is not at hand, name it with no folder",
+                              path.string()));
+  }
+  return {has_function ? name.substr(last + 1) : "", std::filesystem::absolute(path), model, threads};
 }
 
 bool Request::means(const Origin& origin) const {
@@ -75,12 +80,19 @@ Binding::Binding(std::shared_ptr<const Contents> read, const Request& request, c
     const bool is_own = std::ranges::count(of_model, table) > 0 && (is_gpu || table->origin.threads == threads);
     const bool is_fresh = is_current(table->origin, tables[0]->origin, request.path);
     if (is_own || is_fresh) ranked.emplace_back(is_own ? int{!is_fresh} : 2, table);
+    freshness.emplace_back(&table->origin, is_fresh);
   }
   std::ranges::stable_sort(ranked, {}, &std::pair<int, const Table*>::first);
   const size_t programs = contents->bundle ? contents->bundle->programs() : 0;
   for (const auto& [rank, table] : ranked) {
     sources.emplace_back(*table, keepsakes, std::array{TW_OK, TW_STALE, TW_OTHER_DEVICE}[rank], programs);
   }
+}
+
+bool Binding::is_outdated(const Request& request) const {
+  return std::ranges::any_of(freshness, [&](const auto& table) {
+    return is_current(*table.first, *freshness[0].first, request.path) != table.second;
+  });
 }
 
 std::string describe_device(const std::string& model, int threads) {

@@ -40,9 +40,12 @@ struct Binding {
   Binding(std::shared_ptr<const Contents> read, const Request& request, const Processor* processor,
           Keepsakes& keepsakes);
 
+  bool is_outdated(const Request& request) const;
+
   std::shared_ptr<const Contents> contents;
-  std::string device;          ///< As messages name it.
-  std::deque<Source> sources;  ///< In that order of their statuses.
+  std::vector<std::pair<const Origin*, bool>> freshness;  ///< Of each table of the kernel, the latest first.
+  std::string device;                                     ///< As messages name it.
+  std::deque<Source> sources;                             ///< In that order of their statuses.
 };
 
 /// "Some CPU, 256-bit vectors with 8 threads".

@@ -26,7 +26,14 @@ Kernel& Catalog::kernel(const std::string& name, const std::string& device, cons
   const Request request = Request::parse(name, model, threads);
   const std::tuple key(request.path + ":" + request.function, device, model, threads);
   const std::lock_guard lock(changing_);
-  if (const auto known = kernels_.find(key); known != kernels_.end()) return *known->second;
+  if (const auto known = kernels_.find(key); known != kernels_.end()) {
+    Kernel& kernel = *known->second;
+    if (kernel.is_outdated()) {
+      const auto old = kernel.publish(kernel.bind(contents_, keepsakes_));
+      readers_.outlast();
+    }
+    return kernel;
+  }
   auto kernel = std::make_unique<Kernel>(request, device, *contents_, readers_);
   kernel->publish(kernel->bind(contents_, keepsakes_));
   return *(kernels_[key] = std::move(kernel));

@@ -20,6 +20,24 @@ std::string signature_text(const Shelf& shelf, const Table::Signature& signature
   return fmt::format("({})", fmt::join(tensors, ", "));
 }
 
+/// Empty unless the problem leaves an argument at a default that no entry has.
+std::string untuned_default(const Shelf& shelf, Problem problem, bool has_tensors) {
+  const Table& table = shelf.table();
+  for (size_t number = 0; number < table.columns.size(); ++number) {
+    const Table::Column& column = table.columns[number];
+    bool is_known = column.is_size || static_cast<uint64_t>(column.fallback) >= column.values.size() ||
+                    (has_tensors && shelf.is_type(number)) ||
+                    std::ranges::count(problem, column.name, &tw_argument::name) > 0;
+    for (size_t entry = 0; entry < table.entries.size() && !is_known; ++entry)
+      is_known = table.row(entry)[number] == column.fallback;
+    if (is_known) continue;
+    const Value value = Value::parse(column.name, column.values[column.fallback]);
+    return fmt::format("'{}' was never tuned with {}={}, its default", table.origin.kernel, column.name,
+                       python_text(value.view()));
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string explain_status(const Binding& binding, const Binding::Source& source) {
@@ -55,6 +73,7 @@ std::string explain_miss(const Binding& binding, const Request& request, Problem
     if (shelf.table().columns[column].is_size && row[column] == kAbsent)
       return fmt::format("the size {} is not given", shelf.names()[column]);
   }
+  if (std::string cause = untuned_default(shelf, problem, false); !cause.empty()) return cause;
   return fmt::format("'{}' has no tuned config whose conditions hold for {}", kernel, describe(problem));
 }
 
@@ -65,6 +84,12 @@ Refusal refusal_of_tensors(const Binding& binding, const Request& request, Tenso
   }
   const Binding::Source& source = binding.sources.front();
   if (source.status != TW_OK) return {source.status, explain_status(binding, source)};
+  if (source.shelf.takes(tensors)) {
+    const std::string cause = untuned_default(source.shelf, problem, true);
+    return {TW_MISS, cause.empty() ? fmt::format("'{}' was not tuned for these tensors with {}",
+                                                 source.shelf.table().origin.kernel, describe(problem))
+                                   : cause};
+  }
   std::set<std::string> wanted;
   for (const Table::Signature& signature : source.shelf.table().signatures)
     wanted.insert(signature_text(source.shelf, signature));

@@ -58,6 +58,11 @@ std::unique_ptr<const Binding> Kernel::publish(std::unique_ptr<const Binding> bi
   return std::exchange(owned_, std::move(binding));
 }
 
+void Kernel::log_miss(const Binding& binding, Problem problem) const {
+  if (misses_.is_on() && (binding.sources.empty() || binding.sources.front().shelf.is_tunable(problem)))
+    misses_.add(problem);
+}
+
 tw_status Kernel::look_up(Problem problem, tw_answer& answer, std::string& message) const {
   const Readers::Visit visit(readers_);
   const Binding& binding = *binding_;
@@ -77,7 +82,7 @@ tw_status Kernel::look_up(Problem problem, tw_answer& answer, std::string& messa
   if (source == nullptr) source = find(false, TW_NEAREST);
   if (source == nullptr) source = find(true, TW_EXACT);
   if (source == nullptr) source = find(true, TW_NEAREST);
-  if (misses_.is_on()) misses_.add(problem);
+  log_miss(binding, problem);
   if (source != nullptr && source->status == TW_OK) return TW_OK;
   message = source != nullptr ? explain_status(binding, *source) : explain_miss(binding, request_, problem);
   return source != nullptr ? source->status : TW_MISS;
@@ -94,7 +99,7 @@ Kernel::Selection Kernel::select(Tensors tensors, Problem problem, Row& row, tw_
     if (!is_exact) found = shelf.ranged(row);
     if (!found) continue;
     if (source.status != TW_OK) {
-      if (misses_.is_on()) misses_.add(shelf.problem_of(row));
+      log_miss(binding, shelf.problem_of(row));
       throw Refusal(source.status, explain_status(binding, source));
     }
     shelf.answer(found, is_exact ? TW_EXACT : TW_NEAREST, answer);
@@ -110,9 +115,11 @@ void Kernel::refuse_launch(const Binding& binding, Tensors tensors, Problem prob
     Row row;
     if (!source.shelf.place(tensors, problem, row)) continue;
     const std::vector<tw_argument> missed = source.shelf.problem_of(row);
-    if (misses_.is_on()) misses_.add(missed);
-    throw Refusal(TW_MISS, fmt::format("the bundle has no binary for {}; tune that problem, or name a size as dynamic",
-                                       deploy::describe(missed)));
+    log_miss(binding, missed);
+    const bool has_ranges = std::ranges::any_of(source.shelf.table().columns, &Table::Column::is_ranged);
+    throw Refusal(TW_MISS, fmt::format("the bundle has no binary for {}; {}", deploy::describe(missed),
+                                       has_ranges ? "none with dynamic sizes serves it, so tune that problem"
+                                                  : "tune that problem, or name a size as dynamic"));
   }
   throw refusal_of_tensors(binding, request_, tensors, problem);
 }

@@ -26,6 +26,9 @@ class Kernel {
   size_t describe(Tensors tensors, Problem problem, tw_tensor_form* forms, tw_answer& answer);
   void prepare();
 
+  /// Whether its files have changed since it was bound. Not beside `publish`.
+  bool is_outdated() const { return owned_->is_outdated(request_); }
+
   MissLog& misses() { return misses_; }
 
  private:
@@ -37,6 +40,7 @@ class Kernel {
   Selection select(Tensors tensors, Problem problem, Row& row, tw_answer& answer);
   Launcher& launcher_of(const Binding& binding, const Binding::Source& source, size_t program);
   void load(Launcher& launcher, void* stream);
+  void log_miss(const Binding& binding, Problem problem) const;
   Processor& processor();
   [[noreturn]] void refuse_launch(const Binding& binding, Tensors tensors, Problem problem) const;
 

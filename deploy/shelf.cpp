@@ -50,6 +50,14 @@ Shelf::Shelf(const Table& table, Keepsakes& keepsakes)
     types_.emplace_back();
     for (const auto& tensor : signature.tensors) types_.back().push_back(dlpack_type(tensor.dtype));
   }
+  for (size_t column = 0; column < names_.size(); ++column) {
+    is_type_.push_back(std::ranges::all_of(table.signatures, [&](const Table::Signature& signature) {
+      const auto cell = static_cast<uint64_t>(signature.cells[column]);
+      return cell < values_[column].size() && values_[column][cell].kind == TW_STRING &&
+             std::ranges::any_of(signature.tensors,
+                                 [&](const auto& tensor) { return tensor.dtype == values_[column][cell].text; });
+    }));
+  }
   for (const Table::Entry& entry : table.entries) winners_.push_back(Found::of(entry, table.choices[entry.first]));
   for (const std::string& text : table.configs) configs_.push_back(&keepsakes.config(text));
   for (const std::string& text : table.compilers) compilers_.push_back(keepsakes.text(text));
@@ -124,8 +132,8 @@ bool Shelf::place(Tensors tensors, Problem problem, Row& row) const {
   if (put(problem, row) != nullptr) return false;
   const auto agrees = [&](const Table::Signature& signature) {
     for (size_t column = 0; column < names_.size(); ++column) {
-      if (!table_.columns[column].is_size && row[column] != kAbsent && row[column] != signature.cells[column])
-        return false;
+      const int64_t meant = row[column] != kAbsent || is_type_[column] ? row[column] : table_.columns[column].fallback;
+      if (!table_.columns[column].is_size && meant != kAbsent && meant != signature.cells[column]) return false;
     }
     return true;
   };
@@ -145,6 +153,24 @@ bool Shelf::place(Tensors tensors, Problem problem, Row& row) const {
   }
   if (chosen != nullptr) read_sizes(*chosen, tensors, row);
   return chosen != nullptr;
+}
+
+bool Shelf::takes(Tensors tensors) const {
+  for (size_t signature = 0; signature < table_.signatures.size(); ++signature) {
+    if (fits(signature, tensors)) return true;
+  }
+  return false;
+}
+
+bool Shelf::is_tunable(Problem problem) const {
+  size_t named = 0;
+  for (const Table::Column& column : table_.columns) {
+    const auto given = std::ranges::find(problem, column.name, &tw_argument::name);
+    named += size_t{given != problem.end()};
+    const int64_t size = given == problem.end() ? column.fallback : given->kind == TW_INT ? given->integer : 0;
+    if (column.is_size && size < 1) return false;
+  }
+  return named == problem.size();
 }
 
 std::vector<tw_argument> Shelf::problem_of(const Row& row) const {

@@ -41,6 +41,12 @@ class Shelf {
   /// The same for a launch, whose tensors say what `problem` does not. False if no entry has such tensors and
   /// arguments. Throws Refusal if they leave the problem open.
   bool place(Tensors tensors, Problem problem, Row& row) const;
+  /// Whether some entry has tensors of these types and ranks.
+  bool takes(Tensors tensors) const;
+  /// Whether that argument is the type of a tensor, so that a launch need not give it.
+  bool is_type(size_t column) const { return is_type_[column]; }
+  /// Whether a job could hold it: it has only this kernel's names, and every size.
+  bool is_tunable(Problem problem) const;
   /// The arguments of a row. They point into this shelf.
   std::vector<tw_argument> problem_of(const Row& row) const;
 
@@ -63,6 +69,7 @@ class Shelf {
   std::array<uint8_t, 256> first_with_initial_{};  ///< Where the search for a name may start.
   std::vector<std::vector<Value>> values_;
   std::vector<std::vector<DLDataType>> types_;  ///< Of each signature's tensors.
+  std::vector<bool> is_type_;
   std::vector<const Config*> configs_;
   std::vector<const char*> compilers_;
   const char* device_;

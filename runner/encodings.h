@@ -7,8 +7,9 @@
 // The types that pass both to workers and to other ranks. All are one build, so the encoding is private.
 
 namespace tw {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, kind, name, processors, vector_bytes, vector_registers, capability,
-                                   max_shared_bytes, max_threads, registers_per_block, registers_per_thread)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, kind, name, processors, vector_bytes, vector_registers, has_int8_dot,
+                                   has_bfloat16_dot, has_amx, capability, max_shared_bytes, max_threads,
+                                   registers_per_block, registers_per_thread)
 }  // namespace tw
 
 namespace tw::ir {

@@ -74,9 +74,10 @@ void require_dynamic_sizes(const Job& job, const Plan& plan, const Target& targe
   for (const auto& [name, size] : job.settings.dynamic) {
     if (fixed.contains(name)) continue;
     const std::string nearest = suggest(name, names_of(fixed));
-    throw Error(job.dynamic_places.contains(name) ? job.dynamic_places.at(name) : Span(),
-                fmt::format("'{}' cannot be dynamic: it is no integer argument of the problem", name),
-                nearest.empty() ? fmt::format("those are: {}", fmt::join(names_of(fixed), ", ")) : nearest);
+    throw Error(
+        job.dynamic_places.contains(name) ? job.dynamic_places.at(name) : Span(),
+        fmt::format("'{}' cannot be dynamic: it is no integer argument of the problem", name),
+        nearest.empty() && !fixed.empty() ? fmt::format("those are: {}", fmt::join(names_of(fixed), ", ")) : nearest);
   }
 }
 

@@ -12,9 +12,10 @@ namespace tw::tuner {
 namespace {
 
 std::string target_facts(const Target& target) {
-  return fmt::format("{} {} {} {} {} {} {} {} {}", target.name, target.processors, target.vector_bytes,
-                     target.vector_registers, target.capability, target.max_shared_bytes, target.max_threads,
-                     target.registers_per_block, target.registers_per_thread);
+  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {}", target.name, target.processors, target.vector_bytes,
+                     target.vector_registers, target.has_int8_dot, target.has_bfloat16_dot, target.has_amx,
+                     target.capability, target.max_shared_bytes, target.max_threads, target.registers_per_block,
+                     target.registers_per_thread);
 }
 
 bool has_findings(const Findings& findings) {

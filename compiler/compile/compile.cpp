@@ -27,11 +27,11 @@ struct Knob {
   int least;
   int most;
   std::array<int, 3> worth_trying;  ///< The default, then the likeliest others. The last may repeat.
-  bool serves_cpu = false;
+  std::optional<Target::Kind> only_on = Target::Kind::Cuda;
 };
 
 constexpr std::array kKnobs = {
-    Knob{"compiler.unroll", &passes::Knobs::unroll, 1, 64, {1, 2, 4}, true},
+    Knob{"compiler.unroll", &passes::Knobs::unroll, 1, 64, {1, 2, 4}, std::nullopt},
     Knob{"compiler.raster", &passes::Knobs::raster, 0, 1024, {0, 8, 16}},
     Knob{"compiler.wgmma", &passes::Knobs::wgmma, 0, 1, {1, 0, 0}},
     Knob{"compiler.tma", &passes::Knobs::tma, 0, 1, {1, 0, 0}},
@@ -39,6 +39,12 @@ constexpr std::array kKnobs = {
     Knob{"compiler.cluster", &passes::Knobs::cluster, 1, 4, {2, 1, 1}},
     Knob{"compiler.warp_specialize", &passes::Knobs::warp_specialize, 0, 1, {1, 0, 0}},
     Knob{"compiler.overlap", &passes::Knobs::overlap, 0, 2, {2, 1, 0}},
+    Knob{"compiler.micro_rows", &passes::Knobs::micro_rows, 0, 32, {0, 0, 0}, Target::Kind::Cpu},
+    Knob{"compiler.micro_vectors", &passes::Knobs::micro_vectors, 0, 8, {0, 0, 0}, Target::Kind::Cpu},
+    Knob{"compiler.micro_unroll", &passes::Knobs::micro_unroll, 1, 16, {4, 4, 4}, Target::Kind::Cpu},
+    Knob{"compiler.prefetch", &passes::Knobs::prefetch, 0, 64, {0, 0, 0}, Target::Kind::Cpu},
+    Knob{"compiler.in_place", &passes::Knobs::in_place, 0, 2, {1, 2, 0}, Target::Kind::Cpu},
+    Knob{"compiler.dot", &passes::Knobs::dot, 0, 2, {2, 1, 0}, Target::Kind::Cpu},
 };
 
 const Knob& find_knob(const std::string& name) {
@@ -132,8 +138,9 @@ std::vector<std::string> knob_names() {
 std::vector<int> knob_values(const std::string& name, const Target& target) {
   const Knob& knob = find_knob(name);
   std::vector values(knob.worth_trying.begin(), knob.worth_trying.end());
-  values.erase(target.is_cuda() || knob.serves_cpu ? std::ranges::unique(values).begin() : values.begin() + 1,
-               values.end());
+  values.erase(
+      knob.only_on.value_or(target.kind) == target.kind ? std::ranges::unique(values).begin() : values.begin() + 1,
+      values.end());
   return values;
 }
 

@@ -16,6 +16,7 @@ const std::vector<passes::Pass>& pass_list() {
       {"isolate_packed_operands", isolate_packed_operands},
       {"hoist_allocations", passes::hoist_allocations},
       {"prefetch_pipelines", prefetch_pipelines},
+      {"note_operands", note_operands},
       {"lower_copies", passes::lower_copies},
       {"promote_narrow_floats", passes::promote_narrow_floats},
       {"widen_tiles", widen_tiles},

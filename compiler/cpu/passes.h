@@ -17,6 +17,9 @@ ir::Launch prefetch_pipelines(ir::Launch launch, const Context& context);
 /// Copies a gemm's `b` to a buffer of its own where other uses keep its buffer from being packed for this gemm.
 ir::Launch isolate_packed_operands(ir::Launch launch, const Context& context);
 
+/// Puts notes before each gemm on where its operands were copied from, for `tensorize_gemms`. See operands.h.
+ir::Launch note_operands(ir::Launch launch, const Context& context);
+
 /// Turns each Reduce into vector loops.
 ir::Launch lower_reductions(ir::Launch launch, const Context& context);
 
@@ -28,6 +31,7 @@ ir::Launch lower_atomics(ir::Launch launch, const Context& context);
 ir::Launch widen_tiles(ir::Launch launch, const Context& context);
 
 /// Covers each gemm with micro-kernels, lays its operands out for them, and spreads the prefetches among them.
+/// A tile is dropped if they all read its tensor in its place.
 ir::Launch tensorize_gemms(ir::Launch launch, const Context& context);
 
 /// Turns each Parallel loop into a nest whose innermost loop is one vector long.

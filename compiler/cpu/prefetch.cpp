@@ -3,6 +3,7 @@
 #include "compiler/ir/integer.h"
 
 namespace tw::cpu {
+namespace {
 
 ir::Stmt prefetch_share(const tile::Prefetch& prefetch, const ir::Expr& step, int64_t steps, const Span& span) {
   constexpr int64_t kLineBytes = 64;
@@ -25,6 +26,14 @@ ir::Stmt prefetch_share(const tile::Prefetch& prefetch, const ir::Expr& step, in
   const ir::Expr wanted = less(line, ir::product(lines));
   const ir::Stmt touch = ir::call_statement("tw_prefetch", {address(region.buffer, indices, span)}, span);
   return guarded(prefetch.condition, loop(var, share, guarded(wanted, touch)));
+}
+
+}  // namespace
+
+ir::Stmt prefetch_shares(const std::vector<ir::Stmt>& prefetches, const ir::Expr& step, int64_t steps) {
+  std::vector<ir::Stmt> stmts = prefetches;
+  for (ir::Stmt& stmt : stmts) stmt = prefetch_share(*stmt.as<tile::Prefetch>(), step, steps, stmt.span());
+  return ir::seq(stmts);
 }
 
 }  // namespace tw::cpu

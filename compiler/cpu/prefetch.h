@@ -4,7 +4,7 @@
 
 namespace tw::cpu {
 
-/// Prefetches share number `step` of `steps` equal shares of a region's cache lines.
-ir::Stmt prefetch_share(const tile::Prefetch& prefetch, const ir::Expr& step, int64_t steps, const Span& span);
+/// For each Prefetch statement, share number `step` of `steps` equal shares of its region's cache lines.
+ir::Stmt prefetch_shares(const std::vector<ir::Stmt>& prefetches, const ir::Expr& step, int64_t steps);
 
 }  // namespace tw::cpu

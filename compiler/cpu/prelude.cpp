@@ -5,6 +5,7 @@
 
 #include <map>
 #include <vector>
+#include "compiler/cpu/dot_functions.h"
 #include "compiler/cpu/vector_math.h"
 #include "compiler/emit/float8.h"
 
@@ -14,6 +15,9 @@ namespace {
 const std::map<std::string, std::string_view> kScalarFunctions = {
     {"tw_splat", "template <class V, class T> static inline V tw_splat(T x) { return x - V{}; }\n"},
     {"tw_prefetch", "static inline void tw_prefetch(const void* line) { __builtin_prefetch(line, 0, 2); }\n"},
+    {"tw_prefetch_near", "static inline void tw_prefetch_near(const void* line) { __builtin_prefetch(line); }\n"},
+    {"tw_copy_bytes",
+     "static inline void tw_copy_bytes(void* to, const void* from, int n) { __builtin_memcpy(to, from, n); }\n"},
     {"tw_fail_assert", R"(unsigned tw_assert_record;  // The launcher reads this once the grid has ended.
 __attribute__((cold, noinline)) static void tw_fail_assert(unsigned number) {
   __sync_bool_compare_and_swap(&tw_assert_record, 0, number);
@@ -139,6 +143,7 @@ std::string interleaving(int lanes, int first) {
 std::string prelude_function(const std::string& name) {
   if (const auto found = kScalarFunctions.find(name); found != kScalarFunctions.end())
     return std::string(found->second);
+  if (std::string dot = dot_function(name); !dot.empty()) return dot;
   for (const int lanes : {2, 4, 8, 16}) {
     for (const auto& [pattern, text] : kVectorFunctions) {
       if (fmt::format(fmt::runtime(pattern), lanes) != name) continue;

@@ -1,17 +1,19 @@
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
+#include "compiler/cpu/cover.h"
 #include "compiler/cpu/passes.h"
 #include "compiler/cpu/prefetch.h"
+#include "compiler/cpu/words.h"
 #include "compiler/ir/integer.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/passes/layouts.h"
-#include "compiler/tile/schedule.h"
+#include "compiler/tile/alignment.h"
+#include "compiler/tile/analyzer.h"
 
 namespace tw::cpu {
 namespace {
-
-using tile::TensorIntrin;
 
 /// One cache line of float32. It keeps rows whose length is a power of two out of each other's cache sets.
 constexpr int64_t kPadding = 16;
@@ -33,112 +35,160 @@ tile::MemoryLayout panel_layout(const ir::Buffer& buffer, bool transposed, int64
   return layout;
 }
 
+/// The block with one of its inputs read from its source.
+tile::Block reading(tile::Block block, size_t input, const Source& source) {
+  tile::Region& region = block.reads[input];
+  const std::vector<ir::Expr> indices = source.element(region.starts[0], region.starts[1]);
+  block.body = rewrite_exprs(block.body, [&](const ir::Expr& expr) {
+    const bool is_it = expr->op == ir::Op::Load && equal(expr, load(region.buffer, region.starts, expr->span));
+    return is_it ? load(source.tensor, indices, expr->span) : expr;
+  });
+  region = {source.tensor, indices, std::vector<int64_t>(indices.size(), 1)};
+  return block;
+}
+
 class Tensorizer : public ir::Mutator {
  public:
-  explicit Tensorizer(const Context& context) : context_(context) {}
+  Tensorizer(const ir::Launch& launch, const Context& context) : context_(context), analyzer_(launch) {
+    analyzer_.enter_all(launch.body);
+  }
   ir::Expr mutate(const ir::Expr& expr) override { return expr; }
 
   ir::Stmt mutate(const ir::Stmt& stmt) override {
     std::vector<ir::Stmt> result;
     std::vector<ir::Stmt> prefetches;
+    OperandNotes notes;
     for (const ir::Stmt& part : statements_of(stmt)) {
       if (part.as<tile::Prefetch>()) {
         prefetches.push_back(part);
       } else if (const auto* gemm = part.as<tile::Gemm>()) {
-        result.push_back(lower(*gemm, std::exchange(prefetches, {}), part.span()));
-      } else {
+        result.push_back(lower(*gemm, std::exchange(notes, {}), std::exchange(prefetches, {}), part.span()));
+      } else if (!notes.take(part)) {
         result.push_back(part.mutate_parts(*this));
       }
     }
-    if (!prefetches.empty()) result.push_back(shares(prefetches, ir::index_constant(0, stmt.span()), 1));
+    if (!prefetches.empty()) result.push_back(prefetch_shares(prefetches, ir::index_constant(0, stmt.span()), 1));
     return ir::seq(result);
   }
 
-  passes::Layouts layouts;
+  /// Sets the layouts, and drops the tiles that no gemm reads any longer.
+  ir::Stmt finish(const ir::Stmt& body) const {
+    const auto is_idle = [&](const ir::Buffer& tile) { return bypassed_.contains(tile) && !read_.contains(tile); };
+    const ir::Stmt kept = rewrite_stmts(body, [&](const ir::Stmt& stmt) {
+      if (const auto* store = stmt.as<ir::Store>(); store && is_idle(store->buffer)) return ir::Stmt();
+      if (const auto* allocate = stmt.as<ir::Allocate>(); allocate && is_idle(allocate->buffer)) return ir::Stmt();
+      if (const auto* align = stmt.as<tile::AlignStorage>(); align && is_idle(align->buffer)) return ir::Stmt();
+      const auto* parallel = stmt.as<tile::Parallel>();
+      return parallel && !parallel->body ? ir::Stmt() : stmt;
+    });
+    return passes::with_layouts(kept, layouts_);
+  }
 
  private:
-  static ir::Stmt shares(const std::vector<ir::Stmt>& prefetches, const ir::Expr& step, int64_t steps) {
-    std::vector<ir::Stmt> stmts = prefetches;
-    for (ir::Stmt& stmt : stmts) stmt = prefetch_share(*stmt.as<tile::Prefetch>(), step, steps, stmt.span());
-    return ir::seq(stmts);
+  /// How much of a tile's axis lies before its tensor's end; null if surely all.
+  ir::Expr limit(const std::optional<Source>& source, size_t axis, int64_t extent) const {
+    if (!source) return {};
+    const ir::Expr left =
+        analyzer_.simplify(source->tensor->shape[source->axes[axis]] - source->starts[source->axes[axis]]);
+    if (analyzer_.bounds(left).low >= extent) return {};
+    const auto number = [&](int64_t value) { return ir::int_constant(value, left->type, left->span); };
+    return cast(ir::kInt32, binary(ir::Op::Max, binary(ir::Op::Min, left, number(extent)), number(0)));
   }
 
-  ir::Stmt lower(const tile::Gemm& gemm, const std::vector<ir::Stmt>& prefetches, const Span& span) {
-    const tile::Block block = gemm_block(gemm, span);
-    candidates_.clear();
-    if (!context_.plain) candidates_ = context_.intrinsics.find(block, context_.target);
-    const tile::Schedule schedule(block, span);
-
-    const auto [packing, is_new] = panel_widths_.try_emplace(gemm.b.buffer, 0);
-    if (is_new) {
-      const TensorIntrin* best = choose(schedule, 0);
-      packing->second = best ? best->extent(1) : gemm.n();
-      layouts[gemm.b.buffer] = {gemm.b.buffer, panel_layout(gemm.b.buffer, gemm.transpose_b, packing->second)};
+  /// Whether a tile of float32 leaves its tensor only past the limits of its two axes.
+  bool can_stay(const std::optional<Source>& source) const {
+    if (!source || source->tensor->type != ir::kFloat32) return false;
+    for (int axis = 0; axis < std::ssize(source->starts); ++axis) {
+      const ir::Expr& start = source->starts[axis];
+      if (analyzer_.bounds(start).low < 0) return false;
+      if (std::ranges::count(source->axes, axis) == 0 && !analyzer_.proves(less(start, source->tensor->shape[axis])))
+        return false;
     }
-    for (const ir::Buffer& buffer : {gemm.a.buffer, gemm.c.buffer}) {
-      layouts.try_emplace(buffer, tile::SetLayout{buffer, tile::row_major_layout(buffer, kPadding)});
+    return true;
+  }
+
+  Cover::Operands limits(const tile::Gemm& gemm, const OperandNotes& notes) const {
+    const ir::Expr of_a = limit(notes.a, gemm.transpose_a ? 0 : 1, gemm.k());
+    const ir::Expr of_b = limit(notes.b, gemm.transpose_b ? 1 : 0, gemm.k());
+    return {.rows = limit(notes.a, gemm.transpose_a ? 1 : 0, gemm.m()),
+            .columns = limit(notes.b, gemm.transpose_b ? 0 : 1, gemm.n()),
+            .depth = of_a && of_b && !equal(of_a, of_b) ? binary(ir::Op::Min, of_a, of_b)
+                     : of_a                             ? of_a
+                                                        : of_b};
+  }
+
+  void pad(const ir::Buffer& buffer) {
+    layouts_.try_emplace(buffer, tile::SetLayout{buffer, tile::row_major_layout(buffer, kPadding)});
+  }
+
+  /// Gives the width of `b`'s panels, which its first gemm chooses.
+  int64_t lay_in_panels(const tile::Gemm& gemm, const Cover& cover) {
+    const auto [width, is_new] = panel_widths_.try_emplace(gemm.b.buffer, cover.likeliest_shape().second);
+    if (is_new) layouts_[gemm.b.buffer] = {gemm.b.buffer, panel_layout(gemm.b.buffer, gemm.transpose_b, width->second)};
+    return width->second;
+  }
+
+  ir::Stmt lower(const tile::Gemm& gemm, const OperandNotes& notes, std::vector<ir::Stmt> prefetches,
+                 const Span& span) {
+    Cover::Operands operands = limits(gemm, notes);
+    operands.prefetches = std::move(prefetches);
+    pad(gemm.c.buffer);
+    if (const auto words = in_words(gemm, notes, context_, span)) {
+      const tile::Block block = dot_block(words->factors, words->gemm, span);
+      if (const Cover cover(block, context_, span); cover.is_built_in()) {
+        (notes.a ? bypassed_ : read_).insert(gemm.a.buffer);
+        (notes.b ? bypassed_ : read_).insert(gemm.b.buffer);
+        // Where `a` is raised, its zeros add something too.
+        if (words->factors == Factors::Int8Quads) operands.rows = operands.depth = {};
+        if (operands.depth) operands.depth = (operands.depth + (words->per_word - 1)) / words->per_word;
+        operands.panel = lay_in_panels(words->gemm, cover);
+        pad(words->gemm.a.buffer);
+        return ir::seq({words->packing, cover.code(block, operands)});
+      }
     }
-    return cover(schedule, packing->second, prefetches);
-  }
 
-  /// The fastest micro-kernel that fits what is left, and stays within the panels of `b` if they have a width yet.
-  const TensorIntrin* choose(const tile::Schedule& schedule, int64_t panel) const {
-    const std::vector<ir::Expr> loops = schedule.loops();
-    const int64_t columns = schedule.extent(loops[1]);
-    const auto fitting = std::ranges::find_if(candidates_, [&](const TensorIntrin* candidate) {
-      const int64_t depth = candidate->extent(2);
-      return candidate->extent(0) <= schedule.extent(loops[0]) && candidate->extent(1) <= columns &&
-             (depth == TensorIntrin::kAnyExtent || schedule.extent(loops[2]) % depth == 0) &&
-             (columns <= panel || panel % candidate->extent(1) == 0);
-    });
-    return fitting == candidates_.end() ? nullptr : *fitting;
-  }
-
-  /// Tiles as much as it can with the best micro-kernel, and the strips below and beside that with smaller ones.
-  ir::Stmt cover(tile::Schedule schedule, int64_t panel, const std::vector<ir::Stmt>& prefetches = {}) const {
-    const std::vector<ir::Expr> loops = schedule.loops();
-    const int64_t rows = schedule.extent(loops[0]);
-    const int64_t columns = schedule.extent(loops[1]);
-    if (rows == 0 || columns == 0) return {};
-    const TensorIntrin* kernel = choose(schedule, panel);
-    if (kernel == nullptr) return plain_loops(std::move(schedule));
-
-    const tile::Schedule beside = schedule.cut(loops[1], columns - columns % kernel->extent(1));
-    const tile::Schedule below = schedule.cut(loops[0], rows - rows % kernel->extent(0));
-    const auto i = schedule.split(loops[0], kernel->extent(0));
-    const auto j = schedule.split(loops[1], kernel->extent(1));
-    const bool any_depth = kernel->extent(2) == TensorIntrin::kAnyExtent;
-    const auto k = schedule.split(loops[2], any_depth ? schedule.extent(loops[2]) : kernel->extent(2));
-    // A few rows of `a` stay in the first-level cache while all of `b` streams past them from the second.
-    schedule.reorder({i.outer, j.outer, k.outer, i.inner, j.inner, k.inner});
-    schedule.tensorize(*kernel);
-
-    const ir::Expr step = (i.outer * schedule.extent(j.outer) + j.outer) * schedule.extent(k.outer) + k.outer;
-    const int64_t steps = schedule.extent(i.outer) * schedule.extent(j.outer) * schedule.extent(k.outer);
-    return ir::seq({schedule.finish(shares(prefetches, step, steps)), cover(below, panel), cover(beside, panel)});
-  }
-
-  ir::Stmt plain_loops(tile::Schedule schedule) const {
-    const std::vector<ir::Expr> loops = schedule.loops();
-    const int64_t columns = schedule.extent(loops[1]);
-    const int lanes = lanes_of(context_.target);
-    schedule.reorder({loops[0], loops[2], loops[1]});
-    const tile::Schedule beside = schedule.cut(loops[1], columns - columns % lanes);
-    schedule.set_mode(schedule.split(loops[1], lanes).inner, ir::LoopMode::Vectorized);
-    return ir::seq({schedule.finish(), beside.finish()});
+    tile::Block block = gemm_block(gemm, span);
+    const Cover cover(block, context_, span);
+    const int in_place = cover.is_built_in() && gemm.a.buffer != gemm.b.buffer ? context_.knobs.in_place : 0;
+    if (in_place > 0 && can_stay(notes.a)) {
+      block = reading(std::move(block), 0, *notes.a);
+      bypassed_.insert(gemm.a.buffer);
+      operands.reads_tensors = true;
+      operands.clamps_rows = static_cast<bool>(operands.rows);
+      const auto is_of_a = [&](const ir::Stmt& stmt) {
+        return stmt.as<tile::Prefetch>()->source.buffer == notes.a->tensor;
+      };
+      if (!gemm.transpose_a && std::erase_if(operands.prefetches, is_of_a) > 0) operands.prefetched = notes.a;
+    } else {
+      read_.insert(gemm.a.buffer);
+      pad(gemm.a.buffer);
+    }
+    const bool has_whole_rows = can_stay(notes.b) && !gemm.transpose_b && !operands.columns &&
+                                notes.b->axes[1] + 1 == std::ssize(notes.b->starts);
+    if (has_whole_rows && in_place > (cover.likeliest_shape().first == gemm.m() ? 0 : 1)) {
+      block = reading(std::move(block), 1, *notes.b);
+      bypassed_.insert(gemm.b.buffer);
+      operands.reads_tensors = true;
+    } else {
+      read_.insert(gemm.b.buffer);
+      operands.panel = lay_in_panels(gemm, cover);
+    }
+    return cover.code(block, operands);
   }
 
   const Context& context_;
-  std::vector<const TensorIntrin*> candidates_;
+  tile::Analyzer analyzer_;
+  passes::Layouts layouts_;
   std::unordered_map<ir::Buffer, int64_t> panel_widths_;
+  std::unordered_set<ir::Buffer> bypassed_;
+  std::unordered_set<ir::Buffer> read_;
 };
 
 }  // namespace
 
 ir::Launch tensorize_gemms(ir::Launch launch, const Context& context) {
-  Tensorizer tensorizer(context);
-  const ir::Stmt body = tensorizer.mutate(launch.body);
-  launch.body = passes::with_layouts(body, tensorizer.layouts);
+  Tensorizer tensorizer(launch, context);
+  launch.body = tensorizer.finish(tensorizer.mutate(launch.body));
   return launch;
 }
 

@@ -33,7 +33,7 @@ Value truncating(Call& c) {
 Value extreme(Interpreter& py, Op op, Value a, Value b) {
   if (!a.real() || !b.real()) return combine(py, op, a, b);
   const Value chosen = py.truth(python::binary(py, op == Op::Min ? Operator::Le : Operator::Ge, a, b)) ? a : b;
-  return a.is_float() || b.is_float() ? Value(*chosen.real()) : chosen;
+  return a.is_float() || b.is_float() ? Value(py.to_real(chosen, "a number")) : chosen;
 }
 
 Value ceiling_division(Interpreter& py, Value dividend, Value divisor) {
@@ -146,6 +146,7 @@ Value round(Call& c) {
 
 Value power(Call& c) {
   constexpr int64_t kMostFactors = 64;
+  c.py.watch().took_number(c.py, c["y"]);
   const int64_t exponent = c["y"].integer().value_or(-1);
   if (exponent < 0 || exponent > kMostFactors) return math_function(c, "pow");
   Value result = exponent == 0 ? scalar(c.py, expr_of(c.py, 1, expr_of(c.py, c["x"])->type)) : c["x"];

@@ -16,6 +16,7 @@ class Guard : public ir::AnalyzingMutator {
   }
 
   ir::Stmt mutate(const ir::Stmt& stmt) override {
+    if (const auto* marked = stmt.as<ir::Marked>(); marked && marked->mark == kInBoundsMark) return marked->body;
     ir::Stmt inner = AnalyzingMutator::mutate(stmt);
     const auto* store = stmt.as<ir::Store>() ? inner.as<ir::Store>() : nullptr;
     if (store == nullptr || store->buffer->scope != ir::Scope::Global) return inner;

@@ -17,6 +17,14 @@ struct Knobs {
   int unroll = 1;  ///< How many iterations of each pipelined loop make one turn of the generated loop.
   int raster = 0;  ///< The breadth of the panels in which blocks start; 0 leaves it to the kernel.
 
+  // On a CPU. Each is a wish, as below.
+  int micro_rows = 0;     ///< Of a gemm's micro-kernel; 0 leaves it to the compiler.
+  int micro_vectors = 0;  ///< In each of its rows; likewise.
+  int micro_unroll = 4;   ///< How many steps of its depth make one turn of its loop.
+  int prefetch = 0;       ///< How many steps ahead it prefetches `b`.
+  int in_place = 1;       ///< From 1, it reads `a` from its tensor, and `b` if that is read once; with 2, any `b`.
+  int dot = 2;            ///< From 1, bfloat16 and int8 use dot-product instructions; with 2, AMX too.
+
   // On sm_90a. Each is a wish, which a kernel that cannot have it goes without.
   int wgmma = 1;            ///< Whether warpgroups multiply from shared memory.
   int tma = 1;              ///< Whether tiles move by tensor maps.

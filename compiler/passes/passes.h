@@ -28,7 +28,9 @@ ir::Launch promote_narrow_floats(ir::Launch launch, const Context& context);
 ir::Launch lower_blocks(ir::Launch launch, const Context& context);
 
 /// Makes a tensor's load give 0, and drops its store, where an index is not provably in bounds.
+/// It takes the word of a statement that is marked `kInBoundsMark`, and drops the mark.
 ir::Launch guard_tensor_accesses(ir::Launch launch, const Context& context);
+inline constexpr std::string_view kInBoundsMark = "in bounds";
 
 /// Computes int64 counters and indices in int32 wherever their range allows. No block may be left.
 ir::Launch normalize_index_types(ir::Launch launch, const Context& context);

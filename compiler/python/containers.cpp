@@ -15,8 +15,10 @@ namespace {
 
 constexpr size_t kSmallTable = 12;
 
-size_t hash_of(Interpreter& py, Value key) {
+/// Where the hash `decides`, only keys that share it are compared, so it counts as a use of their numbers.
+size_t hash_of(Interpreter& py, Value key, bool decides) {
   const Interpreter::Step step(py);
+  if (decides) py.watch().took_number(py, key);
   if (const auto number = key.real()) return std::hash<double>()(*number);
   if (const std::string* text = key.text()) {
     py.spend(text->size() / 16);
@@ -28,11 +30,11 @@ size_t hash_of(Interpreter& py, Value key) {
   if (const auto* range = key.as<Range>()) return range->size;
   size_t hash = 0;
   if (const auto fields = fields_of(py, key)) {
-    for (const auto& field : fields->keywords) hash = hash * 1000003 + hash_of(py, field.second);
+    for (const auto& field : fields->keywords) hash = hash * 1000003 + hash_of(py, field.second, decides);
     return hash;
   }
   if (!sequence) return key.as<Slice>() ? 0 : std::hash<Object*>()(key.object());
-  for (const Value item : sequence->items) hash = hash * 1000003 + hash_of(py, item);
+  for (const Value item : sequence->items) hash = hash * 1000003 + hash_of(py, item, decides);
   return hash;
 }
 
@@ -67,7 +69,7 @@ void Sequence::append(Interpreter& py, Value value) {
 }
 
 std::optional<size_t> Table::position(Interpreter& py, Value key) const {
-  const size_t hash = hash_of(py, key);
+  const size_t hash = hash_of(py, key, !index_.empty());
   for (size_t n = 0; index_.empty() && n < entries_.size(); ++n) {
     if (equal(py, entries_[n].key, key)) return n;
   }
@@ -81,7 +83,7 @@ void Table::extend_index(Interpreter& py) {
   constexpr size_t kBytesPerEntry = 48;
   for (size_t n = index_.size(); entries_.size() > kSmallTable && n < entries_.size(); ++n) {
     py.reserve(1, kBytesPerEntry);
-    index_.emplace(hash_of(py, entries_[n].key), n);
+    index_.emplace(hash_of(py, entries_[n].key, true), n);
   }
 }
 

@@ -73,7 +73,7 @@ void write_repr(Interpreter& py, Value value, std::string& out) {
   } else if (value.is_bool()) {
     write(py.truth(value) ? "True" : "False");
   } else {
-    write(value.is_none() ? "None" : std::to_string(*value.integer()));
+    write(value.is_none() ? "None" : std::to_string(py.to_int(value, "a number")));
   }
 }
 

@@ -139,6 +139,7 @@ std::optional<FormatSpecification> FormatSpecification::parse(std::string_view t
 
 std::optional<std::string> FormatSpecification::apply(Interpreter& py, Value value) const {
   py.spend(size_t{0} + width + least_digits + (value.text() ? value.text()->size() : precision.value_or(0)));
+  py.watch().took_number(py, value);
   if (value.real()) return number_text(*this, value);
   if (!value.text() || (type != 0 && type != 's') || align == '=' || sign != 0 || alternate || grouping != 0) {
     return std::nullopt;

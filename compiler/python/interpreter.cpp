@@ -173,6 +173,7 @@ Literal Interpreter::to_literal(Value value) {
   reserve(1, sizeof(Literal) + (value.text() ? value.text()->size() : 0));
   if (value.is_none()) return {};
   if (value.is_bool()) return {truth(value)};
+  watch_.took_number(*this, value);
   if (value.is_float()) return {*value.real()};
   if (value.text()) return {*value.text()};
   if (const auto number = value.object() ? value.object()->index() : value.integer()) return {*number};

@@ -127,7 +127,7 @@ constexpr Builtin kStringMethods[] = {
 };
 
 uint64_t magnitude(Call& c) {
-  const int64_t number = *c.callee.self.integer();
+  const int64_t number = c.py.to_int(c.callee.self, "a number");
   return number < 0 ? -static_cast<uint64_t>(number) : number;
 }
 

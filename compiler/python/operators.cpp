@@ -209,6 +209,7 @@ int64_t checked(Interpreter& py, __int128 value) {
 bool equal(Interpreter& py, Value left, Value right) {
   const Interpreter::Step step(py);
   if (left.text()) py.spend(left.text()->size() / 16);
+  if ((left.formula() || right.formula()) && left.real() && right.real()) return py.truth(binary(py, Eq, left, right));
   if (left.is(right)) return true;
   if (left.real() && right.real()) return exact(left) == exact(right);
   for (const Value side : {left, right}) {

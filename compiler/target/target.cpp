@@ -2,6 +2,11 @@
 
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -41,6 +46,26 @@ int widest_vector_bytes() {
 #endif
 }
 
+/// The bits are from the Intel SDM, "CPUID", leaf 7.
+Target with_dot_products(Target target) {
+#if defined(__x86_64__)
+  std::array<std::array<unsigned, 4>, 2> leaves{};
+  for (unsigned leaf = 0; leaf < leaves.size(); ++leaf) {
+    auto& [a, b, c, d] = leaves[leaf];
+    if (leaf <= leaves[0][0]) __get_cpuid_count(7, leaf, &a, &b, &c, &d);
+  }
+  const auto has = [&](int leaf, char reg, int bit) { return (leaves[leaf][reg - 'a'] >> bit & 1) != 0; };
+  if (target.vector_bytes == 32) target.has_int8_dot = has(1, 'a', 4);
+  if (target.vector_bytes != 64) return target;
+  target.has_int8_dot = has(0, 'c', 11);
+  target.has_bfloat16_dot = has(1, 'a', 5);
+  // Linux grants the tile registers on request: ARCH_REQ_XCOMP_PERM of XFEATURE_XTILEDATA.
+  target.has_amx = target.has_int8_dot && target.has_bfloat16_dot && has(0, 'd', 22) && has(0, 'd', 24) &&
+                   has(0, 'd', 25) && syscall(SYS_arch_prctl, 0x1023, 18) == 0;
+#endif
+  return target;
+}
+
 int requested_vector_bytes(std::string_view name) {
   if (name == "avx512") return 64;
   if (name == "avx2") return 32;
@@ -65,10 +90,10 @@ Target cpu_target(int vector_bytes) {
 Target host_cpu_target() {
   const int widest = widest_vector_bytes();
   const char* requested = std::getenv("TILEWRIGHT_CPU_VECTORS");
-  if (requested == nullptr || *requested == '\0') return cpu_target(widest);
+  if (requested == nullptr || *requested == '\0') return with_dot_products(cpu_target(widest));
   const int bytes = requested_vector_bytes(requested);
   if (bytes > widest) throw Error({}, fmt::format("TILEWRIGHT_CPU_VECTORS is '{}', which this CPU lacks", requested));
-  return cpu_target(bytes);
+  return with_dot_products(cpu_target(bytes));
 }
 
 Target cuda_target(int capability) {

@@ -15,8 +15,11 @@ struct Target {
   int processors = 1;  ///< Threads of a CPU, SMs of a GPU: what a kernel's device queries see.
 
   // CPU
-  int vector_bytes = 16;      ///< 64 means AVX-512, 32 means AVX2 with FMA and F16C, 16 means portable vectors.
-  int vector_registers = 16;  ///< Architectural vector registers.
+  int vector_bytes = 16;          ///< 64 means AVX-512, 32 means AVX2 with FMA and F16C, 16 means portable vectors.
+  int vector_registers = 16;      ///< Architectural vector registers.
+  bool has_int8_dot = false;      ///< VNNI, at that width.
+  bool has_bfloat16_dot = false;  ///< AVX512_BF16.
+  bool has_amx = false;           ///< With int8 and bfloat16.
 
   // CUDA
   int capability = 0;  ///< 80 for sm_80.
@@ -33,7 +36,7 @@ struct Target {
 /// them; it is an Error to ask for more than the CPU has.
 Target host_cpu_target();
 
-/// A CPU with vectors of that many bytes: 64, 32 or 16.
+/// A CPU with vectors of that many bytes (64, 32 or 16), and no dot products.
 Target cpu_target(int vector_bytes);
 
 /// A chip of that compute capability (90 for 9.0), with the limits of its generation. Throws Error below 80.

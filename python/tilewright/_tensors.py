@@ -31,7 +31,7 @@ def is_torch(tensor: Any) -> bool:
 
 def type_name(tensor: Any) -> str:
     if not is_torch(tensor) and not isinstance(tensor, np.ndarray):
-        raise TypeError(f"{type(tensor).__name__} is no tensor of PyTorch or NumPy; their from_dlpack makes one")
+        raise TypeError(f"{type(tensor).__name__} is no tensor of PyTorch or NumPy; scalars go by name")
     name = str(tensor.dtype).removeprefix("torch.")
     if name not in _TYPES:
         raise TypeError(f"no kernel takes a tensor of {name}")
@@ -53,6 +53,8 @@ def view_of(tensor: Any) -> _library.Tensor:
     if is_torch(tensor):
         if not (tensor.is_cuda or tensor.is_cpu):
             raise TypeError(f"no kernel takes a tensor on {tensor.device}")
+        if tensor.is_neg():
+            raise TypeError("the tensor is negated lazily; pass its resolve_neg()")
         data, strides = tensor.data_ptr(), tensor.stride()
         place = (_CUDA, tensor.device.index) if tensor.is_cuda else (_CPU, 0)
     else:

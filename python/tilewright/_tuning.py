@@ -123,9 +123,9 @@ def export(
     threads: int | None = None,
     quiet: bool = False,
 ) -> dict[str, Any]:
-    """As `tune export --json`. Raises Error if a winner is left out."""
+    """As `tune export --json`. Raises Error if a winner or a dynamic size is left out."""
     options = {"db": store_path(db), "max-kernels": max_kernels, "device": device, "threads": threads}
     reply = _run(["export", "-o", os.path.abspath(path)], options, quiet)
-    if reply["left_out"]:
-        raise Error("left out " + "\nleft out ".join(reply["left_out"]))
+    if not reply["whole"]:
+        raise Error("; ".join(reply["left_out"]) or "a dynamic size got no binary; without quiet, the warnings say why")
     return reply

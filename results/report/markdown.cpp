@@ -79,7 +79,7 @@ std::string why_text(const Json& problem) {
   const Json& winner = problem["winner"];
   if (winner.is_null()) return {};
   std::string text = "Results are " + escaped(winner["checked"]) + ". ";
-  if (winner["warnings"] != "") text += "Warning: " + escaped(winner["warnings"]) + " ";
+  if (!winner["warnings"].get<std::string>().empty()) text += "Warning: " + escaped(winner["warnings"]) + " ";
   if (!problem["roofline"].is_null()) text += escaped(problem["roofline"]["text"]);
   text += "\n\n";
   for (const char* key : {"resources", "counters", "conditions"}) {

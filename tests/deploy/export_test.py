@@ -38,6 +38,20 @@ def declared(X, block=8):
             Y[b * block + i] = X[b * block + i] * N
     return Y
 """
+SCALED = """
+import tilelang
+import tilelang.language as T
+
+@tilelang.jit(out_idx=[-1])
+def scaled(M, N):
+    scale = SCALE
+    @T.prim_func
+    def main(X: T.Tensor((M, N), "float32"), Y: T.Tensor((M, N), "float32")):
+        with T.Kernel(M, threads=32) as m:
+            for n in T.Parallel(N):
+                Y[m, n] = X[m, n] * scale
+    return main
+"""
 
 
 class Export(Shipping):
@@ -73,6 +87,32 @@ class Export(Shipping):
         self.tune("export", "-o", "kernels.twb")
         x = np.arange(1001, dtype=np.float32)
         np.testing.assert_array_equal(self.catalog()["declared"](x), x * 1001)
+
+    def test_a_size_that_python_treats_apart_never_gets_the_binary_of_the_others(self):
+        for scale in [
+            "{77: 5}.get(M, 1)",
+            "{n: 5 for n in range(77, 2000, 100)}.get(M, 1)",
+            "5 if (M, N) == (77, 8) else 1",
+            "5 if 77 in [M, N] else 1",
+            "1 + 4 * [77].count(M)",
+            "5 if f'm{M}' == 'm77' else 1",
+            "5 if '%d' % M == '77' else 1",
+        ]:
+            with self.subTest(scale):
+                path = self.write("scaled.py", SCALED.replace("SCALE", scale))
+                self.tune(path, "--set=M=16", "--set=N=8", "--dynamic=M=1,128")
+                self.tune("export", "-o", "kernels.twb", status=None)
+                self.assertEqual(self.catalog()["scaled"](np.ones((16, 8), np.float32))[0, 0], 1)
+                self.assertRaises(tilewright.Miss, self.catalog()["scaled"], np.ones((77, 8), np.float32))
+
+    def test_problems_that_differ_in_a_size_that_cannot_be_dynamic_each_get_the_other(self):
+        path = self.write("scaled.py", SCALED.replace("SCALE", "N"))
+        for width in (8, 24):
+            self.tune(path, "--set=M=16", f"--set=N={width}", "--dynamic=M=1,32", "--dynamic=N=1,32")
+        with self.assertRaisesRegex(tilewright.Error, "a dynamic size got no binary"):
+            tilewright.export(self.folder / "kernels.twb", db=self.folder / "tilewright.db", quiet=True)
+        for width in (8, 24):
+            self.assertEqual(self.catalog()["scaled"](np.ones((9, width), np.float32))[8, 0], width)
 
     def test_asserts_and_rules_decide_which_configs_serve_other_sizes(self):
         rule = ["--where", "N <= 1000 or block > 8"]

@@ -36,7 +36,7 @@ TEST_CASE("a formula has no value after an overflow or a division by zero") {
 TEST_CASE("text that is no formula is refused") {
   const std::vector<std::string> names = {"M"};
   std::string deep;
-  for (int count = 0; count < 10000; ++count) deep = "M " + deep + " +";
+  for (int count = 0; count < 10000; ++count) deep.insert(0, "M ").append(" +");
   for (const std::string& text : std::vector<std::string>{"", "+", "M +", "M M", "K", "1.5", "M 2 **", deep + " +"})
     CHECK_FALSE(Formula::parse(text, names));
 }

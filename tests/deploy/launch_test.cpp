@@ -20,6 +20,19 @@ TEST_CASE("a launch takes the binary of its own size, or else one for a range, o
   }
 }
 
+TEST_CASE("an argument that a launch leaves out has its default, whatever was tuned") {
+  deploy::Tuned tuned = fill_winner(4, 0);
+  tuned.arguments = R"({"N": 4, "causal": true, "dtype": "float32"})";
+  tuned.advice.defaults = R"({"causal": false, "dtype": "float16"})";
+  const Opened file(bundle_of({tuned}, {fill_program(4)}));
+  const Vector x(4);
+  const Vector y(4);
+  CHECK(status_of_launch(file.catalog.kernel("fill"), {&x.tensor, &y.tensor}) == TW_MISS);
+  CHECK_THAT(tw_last_error(), HasText("never tuned with causal=False, its default"));
+  file.catalog.kernel("fill").launch({&x.tensor, &y.tensor}, {{"causal", true}});
+  CHECK(y.values[3] == 4);
+}
+
 TEST_CASE("the inputs tell the results' shapes") {
   const Opened file(fill_bundle());
   const Vector x(17);

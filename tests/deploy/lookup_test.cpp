@@ -118,6 +118,8 @@ TEST_CASE("an answer from an older text of the kernel is stale") {
   CHECK(ask(gemm, 64, 64, 64).status == TW_STALE);
   CHECK(ask(gemm, 65, 64, 64).status == TW_STALE);
   CHECK_THAT(tw_last_error(), HasText("before an edit of gemm.py"));
+  CHECK(ask(file.catalog.kernel(file.folder.write("gemm.py", "first")), 64, 64, 64).status == TW_OK);
+  CHECK_THROWS_WITH(file.catalog.kernel("elsewhere/gemm.py"), HasText("there is no file"));
 }
 
 TEST_CASE("lookups and launches allocate nothing") {
@@ -136,15 +138,17 @@ TEST_CASE("lookups and launches allocate nothing") {
   CHECK(after == before);
 }
 
-TEST_CASE("each problem without an exact answer is logged once") {
+TEST_CASE("each problem without an exact answer is logged once, if a job could hold it") {
   const Opened file(bundle_of({gemm_winner(64, 64, 64, 16, 5)}));
   const tilewright::Kernel gemm = file.catalog.kernel("gemm");
   gemm.log_misses(file.folder.path() / "misses.csv");
   for (const int m : {64, 65, 65}) ask(gemm, m, 64, 64);
-  gemm.lookup({{"M", 1}, {"dtype", "=a,\"b"}, {"transposed", true}});
+  ask(gemm, 0, 64, 64);
+  gemm.lookup({{"m", 1}, {"N", 2}, {"K", 3}});
+  gemm.lookup({{"M", 1}, {"N", 2}, {"K", 3}, {"dtype", "=a,\"b"}, {"transposed", true}});
   std::ifstream log(file.folder.path() / "misses.csv");
   CHECK(std::string(std::istreambuf_iterator<char>(log), {}) ==
-        "M,N,K,dtype,transposed\n65,64,64,float32,\n1,,,\"\"\"=a,\\\"\"b\"\"\",True\n");
+        "M,N,K,dtype,transposed\n65,64,64,float32,\n1,2,3,\"\"\"=a,\\\"\"b\"\"\",True\n");
 }
 
 TEST_CASE("null pointers and bad names get a status") {

@@ -107,7 +107,7 @@ std::string ranges_text(const DynamicSizes& sizes) {
 
 Reply reply_of(const Shipment& shipment, const Flags& flags, const std::string& format) {
   std::vector<std::vector<std::string>> rows = {
-      {"kernel", "threads", "problem", "config", "time", "slowdown", "also serves"}};
+      {"kernel", "threads", "problem", "config", "time", "slowdown", "dynamic"}};
   Literal::List entries;
   std::set<std::string> configs;
   double log_sum = 0;
@@ -188,7 +188,7 @@ Reply run_export(const Flags& flags) {
                                                           : bundle_of(shipment));
     reply = reply_of(shipment, flags, format);
   }
-  reply.json.push_back({"left_out", {left_out}});
+  reply.json.insert(reply.json.end(), {{"left_out", {left_out}}, {"whole", {left_out.empty() && shipment.is_whole}}});
   if (shipment.items.empty() || !left_out.empty() || !shipment.is_whole) reply.exit = Exit::No;
   return reply;
 }

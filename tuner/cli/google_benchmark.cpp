@@ -59,7 +59,7 @@ GoogleBenchmark::GoogleBenchmark(const std::vector<std::string>& flags, bool spa
     throw Error({}, "--benchmark_min_warmup_time is of no use: each round warms up");
   try {
     const std::string& filter = values["--benchmark_filter"];
-    const std::regex checked(filter.substr(filter.starts_with('-') ? 1 : 0), std::regex::extended);
+    std::ignore = std::regex(filter.substr(filter.starts_with('-') ? 1 : 0), std::regex::extended);
   } catch (const std::regex_error& error) {
     throw Error({}, fmt::format("--benchmark_filter takes a regular expression: {}", error.what()));
   }

@@ -74,6 +74,11 @@ void Reviver::revive(const results::Campaign& campaign, const runner::Device& de
   const CompiledKernel compiled = generate_winner(plan, device, ranking.front().config);
   const std::string code = code_hash(compiled);
   if (code != winner.code && compiled.traced.source != winner.source) {
+    if (std::error_code missing;
+        campaign.manifest.path != path_ && std::filesystem::exists(campaign.manifest.path, missing)) {
+      throw Error({}, fmt::format("it is of {}, and {} has a later kernel of that name", campaign.manifest.path, path_),
+                  "rename one file, or keep them in two stores");
+    }
     throw Error({}, fmt::format("it was tuned before an edit of {}", campaign.manifest.path), "tune it again");
   }
 

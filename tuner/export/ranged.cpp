@@ -92,10 +92,12 @@ class Ranger::Maker {
       for (const int64_t value : probes_of(size, start_.at(name))) probes_.emplace_back(start_)[name] = value;
     }
     probes_.push_back(lowest);
-    std::erase_if(probes_, [&](const SizeValues& probe) { return !holds(allowed_, probe); });
+    const auto is_refused = [&](const SizeValues& probe) { return !holds(allowed_, probe); };
+    if (const auto first = std::ranges::find_if(probes_, is_refused); first != probes_.end()) refused_ = *first;
+    std::erase_if(probes_, is_refused);
   }
 
-  std::vector<Variant> run() && {
+  std::vector<Variant> run() {
     for (const SizeValues& probe : probes_) {
       const auto serves = [&](const std::string& condition) { return holds(condition, probe); };
       const auto stays = [&](const std::string& name) { return probe.at(name) == start_.at(name); };
@@ -103,8 +105,12 @@ class Ranger::Maker {
       if (std::ranges::none_of(tried_, serves) && std::ranges::all_of(pinned_, stays)) attempt(probe, sizes_);
     }
     if (const DynamicSizes aligned = aligned_sizes(); aligned != sizes_ && !variants_.empty()) attempt(start_, aligned);
+    warn_of_gaps();
     return std::move(variants_);
   }
+
+  /// Whether its binaries take one of the sizes as a constant, and so serve no problem that differs in it.
+  bool has_pinned() const { return !pinned_.empty(); }
 
  private:
   static bool holds(const std::string& condition, const SizeValues& values) {
@@ -128,6 +134,17 @@ class Ranger::Maker {
   void warn(const std::string& cause, bool is_failure) {
     ranger_.listener_.on_warning(fmt::format("for {}: {}", holding_.title(), cause));
     ranger_.has_failed_ = ranger_.has_failed_ || is_failure;
+  }
+
+  void warn_of_gaps() {
+    const auto gap = std::ranges::find_if(probes_, [&](const SizeValues& probe) {
+      return std::ranges::all_of(pinned_, [&](const std::string& name) { return probe.at(name) == start_.at(name); }) &&
+             std::ranges::none_of(variants_, [&](const Variant& variant) { return holds(variant.condition, probe); });
+    });
+    if (variants_.empty()) return;
+    if (gap != probes_.end()) warn("some sizes in the range get no binary, such as " + sizes_text(*gap, sizes_), false);
+    if (refused_)
+      warn("its config does not serve all sizes in the range, such as " + sizes_text(*refused_, sizes_), false);
   }
 
   Arguments arguments_at(const SizeValues& values) const {
@@ -154,7 +171,10 @@ class Ranger::Maker {
     for (const auto& [name, size] : sizes_) {
       const std::string pin = fmt::format("{} {} ==", name, anchor.at(name));
       const auto decision = std::ranges::find(traced.decisions, pin, &python::Decision::formula);
-      if (decision == traced.decisions.end() || anchor.at(name) == size.low || !pinned_.insert(name).second) continue;
+      // Far from the tuned sizes, that may be one special case of many.
+      if (decision == traced.decisions.end() || anchor.at(name) == size.low || anchor != start_ ||
+          !pinned_.insert(name).second)
+        continue;
       const Span& place = decision->place;
       warn(fmt::format("{} cannot be dynamic, as {} needs its value", name,
                        place ? fmt::format("{}:{}", place->file->path, place->line) : "the kernel"),
@@ -226,6 +246,7 @@ class Ranger::Maker {
   const std::string allowed_;  ///< By the rules, the asserts and alignment.
   SizeValues start_;           ///< The tuned sizes, brought into their ranges.
   std::vector<SizeValues> probes_;
+  std::optional<SizeValues> refused_;
   std::vector<std::string> tried_;  ///< Conditions.
   std::set<std::string> pinned_;
   std::set<std::string> first_fault_;
@@ -249,8 +270,10 @@ const std::vector<Variant>& Ranger::variants(const Holding& holding, const Dynam
   Arguments fixed = merged(holding.plan.settings.globals, holding.plan.arguments(holding.config()));
   for (const auto& [name, size] : sizes) fixed.erase(name);
   const std::string key = describe(fixed) + to_json(to_literal(sizes)) + holding.tuned.advice.options.front().condition;
-  if (!made_.contains(key)) made_[key] = Maker(*this, holding, sizes).run();
-  return made_.at(key);
+  if (const auto shared = made_.find(key); shared != made_.end()) return shared->second;
+  Maker maker(*this, holding, sizes);
+  std::vector<Variant> made = maker.run();
+  return made_.try_emplace(maker.has_pinned() ? key + holding.title() : key, std::move(made)).first->second;
 }
 
 std::optional<double> Ranger::time_at_anchor(const Holding& holding, const Variant& variant) {

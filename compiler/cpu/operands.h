@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "compiler/tile/operations.h"
+
+// What is known of a gemm's operands while copies are still copies, and tiles have their own types. It is carried
+// past the passes that hide both, as calls that stand before the gemm.
+namespace tw::cpu {
+
+/// The box of a tensor that a tile of the same type holds. Where it passes the tensor's end, the tile has zeros.
+struct Source {
+  ir::Buffer tensor;
+  std::vector<ir::Expr> starts;
+  std::array<int, 2> axes;  ///< The tensor's, for each of the tile's.
+
+  std::vector<ir::Expr> element(const ir::Expr& row, const ir::Expr& column) const;
+};
+
+struct OperandNotes {
+  /// Nothing but the gemms read such a tile, and the launch does not write the tensor.
+  std::optional<Source> a;
+  std::optional<Source> b;
+  bool are_bfloat16 = false;
+
+  /// Whether the statement is a note, which is then added.
+  bool take(const ir::Stmt& stmt);
+};
+
+}  // namespace tw::cpu
