@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "compiler/ir/integer.h"
 #include "tuner/features.h"
 
 namespace tw::tuner {
@@ -97,10 +98,35 @@ class Chooser {
 
   bool is_gemm() const { return tunable_.use == Use::GemmTile || tunable_.use == Use::GemmDepth; }
 
-  /// Of a square tile: on a CPU, four of them fill the L2 cache. It is less where too few blocks would be left.
+  /// A CPU's gemm with few rows reads each element of `b` about once, and does best to stream a few long rows of it.
+  bool is_thin() const {
+    constexpr double kFewRows = 32;
+    return !target_.is_cuda() && std::ranges::any_of(tunables_.all, [&](const Tunable& other) {
+      return other.use == Use::GemmTile && other.count->site.measure == Measure::GridExtent &&
+             least_extent(other, tunables_, prober_) <= kFewRows;
+    });
+  }
+
+  /// A CPU's tile may have any size, and so also that of an equal share of its extent.
+  Ranks cpu_gemm_tiles() const {
+    const double ideal = ideal_gemm_tile() * (is_thin() ? 4 : 1);
+    const int64_t most = is_thin() ? 4096 : 1024;
+    Ranks ranks = extents_around(ideal, kGemmGrain, most, 4);
+    const auto extent = static_cast<int64_t>(least_extent(tunable_, tunables_, prober_)) * tunable_.scale;
+    for (const int64_t parts : {1, 2, 4}) {
+      const int64_t share =
+          parts == 1 && extent < kGemmGrain ? extent : ir::ceil_div(extent, parts * kGemmGrain) * kGemmGrain;
+      if (share < 1 || share > most) continue;
+      const double rank = std::abs(std::log2(static_cast<double>(share) / ideal)) / 2;
+      ranks[share] = ranks.contains(share) ? std::min(ranks[share], rank) : rank;
+    }
+    return ranks;
+  }
+
+  /// Of a square tile: on a CPU, two of them fill the L2 cache. It is less where too few blocks would be left.
   double ideal_gemm_tile() const {
     const double tile =
-        target_.is_cuda() ? 128 : std::sqrt(static_cast<double>(l2_cache_bytes()) / (4 * sizeof(float)));
+        target_.is_cuda() ? 128 : std::sqrt(static_cast<double>(l2_cache_bytes()) / (2 * sizeof(float)));
     double blocks = launch_.blocks();
     int axes = 0;
     for (const Tunable& other : tunables_.all) {
@@ -119,12 +145,13 @@ class Chooser {
     const auto bytes = std::max<int64_t>(std::llround(launch_.most(Measure::OperandBytes)), 1);
     const double like_start = static_cast<double>(start);
     switch (tunable_.use) {
-      case Use::GemmTile: return extents_around(ideal_gemm_tile(), kGemmGrain, on_gpu ? 256 : 1024, on_gpu ? 2 : 4);
+      case Use::GemmTile: return on_gpu ? extents_around(ideal_gemm_tile(), kGemmGrain, 256, 2) : cpu_gemm_tiles();
       case Use::GemmDepth:
         // A tensor core takes 32 bytes of K at once, and a swizzled row has 128.
-        return on_gpu ? extents_around(128.0 / static_cast<double>(bytes), 32 / bytes,
-                                       256 / std::min<int64_t>(bytes, 2), 1)
-                      : extents_around(ideal_gemm_tile() / 2, kGemmGrain, 1024, 2);
+        return on_gpu      ? extents_around(128.0 / static_cast<double>(bytes), 32 / bytes,
+                                            256 / std::min<int64_t>(bytes, 2), 1)
+               : is_thin() ? extents_around(16, 4, 1024, 1)
+                           : extents_around(128, kGemmGrain, 1024, 1);
       case Use::RowTile:
         return extents_around(like_start, start < kGemmGrain ? 1 : std::max(start / 16, kGemmGrain), 16 * start, 2);
       case Use::OuterTile:

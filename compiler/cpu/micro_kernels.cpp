@@ -12,6 +12,8 @@ namespace tw::cpu {
 namespace {
 
 constexpr ir::Type kWord{ir::Type::Code::UInt, 32};
+constexpr int kLineWords = 16;
+constexpr int kShallowDepth = 32;
 
 struct FactorFacts {
   std::string_view name;
@@ -130,12 +132,14 @@ ir::Stmt MicroKernel::code(const std::vector<ir::Buffer>& operands, const Call& 
 
   // The sums start from zero, so that they need not wait for `c`, which arrives in the meantime.
   const ir::Stmt start = for_each_sum([&](const auto& row, const auto& part, const auto& sum) {
+    const bool has_time = as_int(a->shape[1]) > kShallowDepth;
     return ir::seq(
-        {{ir::Store{sums, {row, part}, constant(0, sum->type, span)}, span}, prefetch(c, row, part * lanes)});
+        {{ir::Store{sums, {row, part}, constant(0, sum->type, span)}, span},
+         has_time ? guarded(equals(part * lanes % kLineWords, 0), prefetch(c, row, part * lanes)) : ir::Stmt()});
   });
   const ir::Expr k = ir::variable("depth", ir::kInt32, span);
   std::vector<ir::Stmt> step;
-  for (int column = 0; column < vectors * lanes && call.prefetch > 0; column += 16) {
+  for (int column = 0; column < vectors * lanes && call.prefetch > 0; column += kLineWords) {
     step.push_back(prefetch(b, k + call.prefetch, ir::index_constant(column, span)));
   }
   step.push_back(for_each_sum([&](const auto& row, const auto& part, const auto& sum) {

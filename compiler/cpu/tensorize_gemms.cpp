@@ -117,6 +117,16 @@ class Tensorizer : public ir::Mutator {
                                                         : of_b};
   }
 
+  /// The block less the rows that are padding in every run of it.
+  tile::Block without_idle_rows(tile::Block block, ir::Expr& rows) const {
+    if (!rows) return block;
+    const ir::Interval range = analyzer_.bounds(rows);
+    int64_t& extent = block.axes[0].extent;
+    extent = std::clamp<int64_t>(range.high, 1, extent);
+    if (range.low >= extent) rows = {};
+    return block;
+  }
+
   void pad(const ir::Buffer& buffer) {
     layouts_.try_emplace(buffer, tile::SetLayout{buffer, tile::row_major_layout(buffer, kPadding)});
   }
@@ -134,20 +144,21 @@ class Tensorizer : public ir::Mutator {
     operands.prefetches = std::move(prefetches);
     pad(gemm.c.buffer);
     if (const auto words = in_words(gemm, notes, context_, span)) {
-      const tile::Block block = dot_block(words->factors, words->gemm, span);
-      if (const Cover cover(block, context_, span); cover.is_built_in()) {
+      if (Cover(dot_block(words->factors, words->gemm, span), context_, span).is_built_in()) {
         (notes.a ? bypassed_ : read_).insert(gemm.a.buffer);
         (notes.b ? bypassed_ : read_).insert(gemm.b.buffer);
         // Where `a` is raised, its zeros add something too.
         if (words->factors == Factors::Int8Quads) operands.rows = operands.depth = {};
         if (operands.depth) operands.depth = (operands.depth + (words->per_word - 1)) / words->per_word;
+        const tile::Block block = without_idle_rows(dot_block(words->factors, words->gemm, span), operands.rows);
+        const Cover cover(block, context_, span);
         operands.panel = lay_in_panels(words->gemm, cover);
         pad(words->gemm.a.buffer);
         return ir::seq({words->packing, cover.code(block, operands)});
       }
     }
 
-    tile::Block block = gemm_block(gemm, span);
+    tile::Block block = without_idle_rows(gemm_block(gemm, span), operands.rows);
     const Cover cover(block, context_, span);
     const int in_place = cover.is_built_in() && gemm.a.buffer != gemm.b.buffer ? context_.knobs.in_place : 0;
     if (in_place > 0 && can_stay(notes.a)) {
@@ -165,7 +176,7 @@ class Tensorizer : public ir::Mutator {
     }
     const bool has_whole_rows = can_stay(notes.b) && !gemm.transpose_b && !operands.columns &&
                                 notes.b->axes[1] + 1 == std::ssize(notes.b->starts);
-    if (has_whole_rows && in_place > (cover.likeliest_shape().first == gemm.m() ? 0 : 1)) {
+    if (has_whole_rows && in_place > (cover.likeliest_shape().first == block.axes[0].extent ? 0 : 1)) {
       block = reading(std::move(block), 1, *notes.b);
       bypassed_.insert(gemm.b.buffer);
       operands.reads_tensors = true;

@@ -26,7 +26,6 @@ foreach(program bench_large_store bench_large_report)
   target_compile_definitions(${program} PRIVATE TILEWRIGHT_TUNE_PROGRAM="$<TARGET_FILE:tune>")
 endforeach()
 tilewright_benchmark(deploy SOURCES deploy.cpp ../support/scratch_folder.cpp USES tilewright_made_up ${CMAKE_DL_LIBS})
-tilewright_benchmark(cpu_gemm SOURCES cpu_gemm.cpp USES tilewright_winners)
 
 if(TILEWRIGHT_HAS_CUBLASLT)
   add_subdirectory(gpu)

@@ -1,6 +1,6 @@
-"""Tunes the float32 attention, softmax and RMSNorm for the CPU, and times each winner beside PyTorch in this process.
+"""Tunes the float32 fused GEMM, attention, softmax and RMSNorm for the CPU, and times each winner beside PyTorch.
 
-Exits 1 if an output differs from PyTorch's. scripts/compare-pytorch runs it.
+Exits 1 if an output differs from PyTorch's. scripts/compare-peers runs it.
 """
 
 import argparse
@@ -23,7 +23,7 @@ import torch
 from torch.nn import functional
 
 HERE = Path(__file__).resolve().parent
-SPACES = HERE.parents[1] / "search-spaces"
+SPACES = HERE.parents[2] / "search-spaces"
 PAUSE_SECONDS = 0.25  # OpenMP's threads spin for up to 0.2 s before they sleep.
 RUNS_A_ROUND = 5
 
@@ -66,7 +66,33 @@ def rms_norm_contests() -> Iterator[Contest]:
         yield Contest("rms_norm", f"{rows} x {length}", dict(M=rows, N=length), [x, weight, y], y, peer)
 
 
-CONTESTS = {"attention": attention_contests, "softmax": softmax_contests, "rms_norm": rms_norm_contests}
+def fused_ways(a, b, bias, activation):
+    """MKL's product and then the activation, and oneDNN's with the activation as a post-op. Each is also tried with the
+    weights stored as `nn.Linear` has them."""
+    gelu, out = activation == "gelu", torch.empty(len(a), len(bias))
+    finish = partial(torch.ops.aten.gelu_, approximate="tanh") if gelu else torch.relu_
+    for weights in b, b.T.contiguous().T:
+        yield lambda weights=weights: finish(torch.addmm(bias, a, weights, out=out))
+        yield partial(torch.ops.mkldnn._linear_pointwise, a, weights.T, bias, activation, [], "tanh" if gelu else "")
+
+
+def fused_contests() -> Iterator[Contest]:
+    for m, n, k, activation in (512, 3072, 768, "gelu"), (197, 1536, 384, "gelu"), (128, 2048, 512, "relu"):
+        a, b, bias, c = torch.randn(m, k), torch.randn(k, n) / k**0.5, torch.randn(n), torch.empty(m, n)
+        ways = list(fused_ways(a, b, bias, activation))
+        times = [statistics.median(rounds) for rounds in race(ways, 3)]
+        problem = dict(M=m, N=n, K=k, activation=activation)
+        yield Contest(
+            "gemm_fused", f"{m} x {n} x {k}, {activation}", problem, [a, b, bias, c], c, ways[times.index(min(times))]
+        )
+
+
+CONTESTS = {
+    "gemm_fused": fused_contests,
+    "attention": attention_contests,
+    "softmax": softmax_contests,
+    "rms_norm": rms_norm_contests,
+}
 
 
 def run(*command: object) -> str:
