@@ -179,7 +179,11 @@ void record_advice(results::Store& store, const results::Problem& problem, const
     if (std::tie(stored.code, stored.timing, stored.basis) == std::tie(advice.code, advice.timing, advice.basis))
       return;
   }
-  advice.text = to_text(Advisor(plan, device.target, ranking.front().config).advise(ranking));
+  try {
+    advice.text = to_text(Advisor(plan, device.target, ranking.front().config).advise(ranking));
+  } catch (const Error&) {
+    return;  // Watching sizes takes more steps, and may pass a limit. The winner still serves its own problem.
+  }
   store.record_advice(problem, advice);
 }
 

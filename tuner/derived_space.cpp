@@ -12,7 +12,7 @@ namespace tw::tuner {
 namespace {
 
 // A CPU's times vary smoothly, and few configs are pruned; a GPU's space loses most of its own to rules and twins.
-constexpr uint64_t kMostCpuConfigs = 2000;
+constexpr uint64_t kMostCpuConfigs = 700;
 constexpr uint64_t kMostGpuConfigs = 1'000'000;
 
 /// An axis with more values than the space may have room for, likeliest first.

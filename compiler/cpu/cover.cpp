@@ -88,7 +88,8 @@ double Cover::cycles(const TensorIntrin* kernel, int64_t rows, int64_t columns, 
 /// Of the shapes that the knobs allow, the one that ends soonest. Each strip is one more kernel to compile, so it must
 /// earn its place.
 const TensorIntrin* Cover::first(int64_t panel) const {
-  constexpr double kStripCost = 0.004;
+  constexpr double kCostOfBelow = 0.004;
+  constexpr double kCostOfBeside = 0.02;
   const int64_t rows = block_.axes[0].extent;
   const int64_t columns = block_.axes[1].extent;
   const passes::Knobs& knobs = context_.knobs;
@@ -98,11 +99,11 @@ const TensorIntrin* Cover::first(int64_t panel) const {
   for (const TensorIntrin* kernel : candidates_) {
     const MicroKernel* shape = micro_kernel_of(*kernel);
     if (shape == nullptr || !fits(*kernel, rows, columns, panel)) continue;
-    const int strips = int{rows % kernel->extent(0) != 0} + int{columns % kernel->extent(1) != 0};
-    const std::pair cost(
-        int{knobs.micro_rows != 0 && knobs.micro_rows != shape->rows} +
-            int{knobs.micro_vectors != 0 && knobs.micro_vectors != shape->vectors},
-        cycles(kernel, rows, columns, panel != 0 ? panel : kernel->extent(1)) * (1 + kStripCost * strips));
+    const double strips =
+        (rows % kernel->extent(0) != 0 ? kCostOfBelow : 0) + (columns % kernel->extent(1) != 0 ? kCostOfBeside : 0);
+    const std::pair cost(int{knobs.micro_rows != 0 && knobs.micro_rows != shape->rows} +
+                             int{knobs.micro_vectors != 0 && knobs.micro_vectors != shape->vectors},
+                         cycles(kernel, rows, columns, panel != 0 ? panel : kernel->extent(1)) * (1 + strips));
     if (cost >= least) continue;
     least = cost;
     best = kernel;
@@ -148,8 +149,9 @@ ir::Stmt Cover::code(Part part, const TensorIntrin* kernel, const Operands& oper
   TensorIntrin trimmed = *kernel;
   if (const MicroKernel* built_in = micro_kernel_of(*kernel)) {
     trimmed.implement = [&](const std::vector<ir::Buffer>& buffers, const Span& span) {
-      // The strips do little of the work, and unrolled they would take as long to compile as the rest.
-      const int unroll = part.top + part.left == 0 ? context_.knobs.micro_unroll : 1;
+      // A strip that does little of the work would take as long to compile as the rest, were it unrolled.
+      const bool matters = 8 * covered_rows * covered_columns >= block_.axes[0].extent * block_.axes[1].extent;
+      const int unroll = matters ? context_.knobs.micro_unroll : 1;
       ir::Stmt body = built_in->code(
           buffers,
           {operands.clamps_rows ? operands.rows - top : ir::Expr(), operands.depth, unroll, context_.knobs.prefetch},

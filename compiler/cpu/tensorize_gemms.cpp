@@ -35,6 +35,8 @@ tile::MemoryLayout panel_layout(const ir::Buffer& buffer, bool transposed, int64
   return layout;
 }
 
+bool has_whole_rows(const Source& source) { return source.axes[1] + 1 == std::ssize(source.starts); }
+
 /// The block with one of its inputs read from its source.
 tile::Block reading(tile::Block block, size_t input, const Source& source) {
   tile::Region& region = block.reads[input];
@@ -161,7 +163,7 @@ class Tensorizer : public ir::Mutator {
     tile::Block block = without_idle_rows(gemm_block(gemm, span), operands.rows);
     const Cover cover(block, context_, span);
     const int in_place = cover.is_built_in() && gemm.a.buffer != gemm.b.buffer ? context_.knobs.in_place : 0;
-    if (in_place > 0 && can_stay(notes.a)) {
+    if (can_stay(notes.a) && in_place > (!gemm.transpose_a && has_whole_rows(*notes.a) ? 0 : 1)) {
       block = reading(std::move(block), 0, *notes.a);
       bypassed_.insert(gemm.a.buffer);
       operands.reads_tensors = true;
@@ -174,9 +176,8 @@ class Tensorizer : public ir::Mutator {
       read_.insert(gemm.a.buffer);
       pad(gemm.a.buffer);
     }
-    const bool has_whole_rows = can_stay(notes.b) && !gemm.transpose_b && !operands.columns &&
-                                notes.b->axes[1] + 1 == std::ssize(notes.b->starts);
-    if (has_whole_rows && in_place > (cover.likeliest_shape().first == block.axes[0].extent ? 0 : 1)) {
+    const bool is_loadable = can_stay(notes.b) && has_whole_rows(*notes.b) && !gemm.transpose_b && !operands.columns;
+    if (is_loadable && in_place > (cover.likeliest_shape().first == block.axes[0].extent ? 0 : 1)) {
       block = reading(std::move(block), 1, *notes.b);
       bypassed_.insert(gemm.b.buffer);
       operands.reads_tensors = true;

@@ -175,7 +175,7 @@ bool contains(Interpreter& py, Value container, Value item) {
 }
 
 std::optional<Value> on_builtin_types(Interpreter& py, Operator op, Value left, Value right) {
-  if (op == Eq || op == Ne) return equal(py, left, right) == (op == Eq);
+  if (op == Eq || op == Ne) return equal(py, left.with_formula(nullptr), right.with_formula(nullptr)) == (op == Eq);
   if (left.text()) py.spend(left.text()->size() / 16);
   if (op == Is || op == IsNot) return left.is(right) == (op == Is);
   if (op == In || op == NotIn) return contains(py, right, left) == (op == In);
@@ -209,7 +209,9 @@ int64_t checked(Interpreter& py, __int128 value) {
 bool equal(Interpreter& py, Value left, Value right) {
   const Interpreter::Step step(py);
   if (left.text()) py.spend(left.text()->size() / 16);
-  if ((left.formula() || right.formula()) && left.real() && right.real()) return py.truth(binary(py, Eq, left, right));
+  if ((left.formula() || right.formula()) && left.real() && right.real()) {
+    return py.truth(py.watch().combined(py, Eq, left, right, exact(left) == exact(right)));
+  }
   if (left.is(right)) return true;
   if (left.real() && right.real()) return exact(left) == exact(right);
   for (const Value side : {left, right}) {

@@ -106,7 +106,7 @@ class Export(Shipping):
                 self.assertRaises(tilewright.Miss, self.catalog()["scaled"], np.ones((77, 8), np.float32))
 
     def test_problems_that_differ_in_a_size_that_cannot_be_dynamic_each_get_the_other(self):
-        path = self.write("scaled.py", SCALED.replace("SCALE", "N"))
+        path = self.write("scaled.py", SCALED.replace("SCALE", "float(N)"))
         for width in (8, 24):
             self.tune(path, "--set=M=16", f"--set=N={width}", "--dynamic=M=1,32", "--dynamic=N=1,32")
         with self.assertRaisesRegex(tilewright.Error, "a dynamic size got no binary"):

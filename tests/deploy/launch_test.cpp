@@ -28,7 +28,7 @@ TEST_CASE("an argument that a launch leaves out has its default, whatever was tu
   const Vector x(4);
   const Vector y(4);
   CHECK(status_of_launch(file.catalog.kernel("fill"), {&x.tensor, &y.tensor}) == TW_MISS);
-  CHECK_THAT(tw_last_error(), HasText("never tuned with causal=False, its default"));
+  CHECK_THAT(tw_last_error(), HasText("never tuned with causal=0, its default"));
   file.catalog.kernel("fill").launch({&x.tensor, &y.tensor}, {{"causal", true}});
   CHECK(y.values[3] == 4);
 }

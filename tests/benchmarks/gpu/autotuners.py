@@ -55,9 +55,7 @@ def main(folder):
     # In a graph, the time that Python takes to launch is no part of either.
     rounds = [[triton.testing.do_bench_cudagraph(launch) for launch in (ours, theirs)] for _ in range(9)]
     speed = statistics.median(their / own for own, their in rounds)
-    print(
-        f"figure: a tuned GEMM: {own_wait:.1f} s, and {their_wait:.1f} s by Triton's autotuner: {their_wait / own_wait:.1f}"
-    )
+    print(f"figure: a tuned GEMM: {own_wait:.1f} s; by Triton: {their_wait:.1f} s; ratio {their_wait / own_wait:.1f}")
     print(f"figure: its speed, to that of the autotuner's winner: {speed:.3f}")
 
 

@@ -121,9 +121,7 @@ def job(is_whole):
             outcomes.append(outcome)
             if (seconds := time.perf_counter() - start) > 15 * own and not is_whole:
                 break
-    print(
-        f"TileLang: {len(outcomes)} of {len(LISTED_CONFIGS)} in {seconds:.1f} s, of which {outcomes.count(False)} failed."
-    )
+    print(f"TileLang: {len(outcomes)} of {len(LISTED_CONFIGS)} in {seconds:.1f} s; {outcomes.count(False)} failed.")
     print(f"Ratio: {'' if len(outcomes) == len(LISTED_CONFIGS) else 'over '}{seconds / own:.1f}")
 
 
