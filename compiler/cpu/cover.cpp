@@ -118,7 +118,7 @@ std::pair<int64_t, int64_t> Cover::likeliest_shape() const {
 }
 
 ir::Stmt Cover::code(const tile::Block& block, const Operands& operands) const {
-  const ir::Stmt body = code({{block, span_}}, first(operands.panel), operands);
+  ir::Stmt body = code({{block, span_}}, first(operands.panel), operands);
   const auto* amx = fastest(block.axes[0].extent, block.axes[1].extent, operands.panel);
   if (!is_amx(amx)) return body;
   return ir::seq({ir::call_statement("tw_amx_begin", {}, span_), body, ir::call_statement("tw_amx_end", {}, span_)});
