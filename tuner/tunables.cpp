@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <exception>
 #include <random>
 
-#include <bit>
 #include "compiler/ir/inliner.h"
 #include "compiler/ir/traverse.h"
 #include "compiler/language/user_arguments.h"
@@ -20,6 +20,7 @@ constexpr double kClearChange = 1.3;
 constexpr int64_t kLargestProbe = int64_t{1} << 20;
 constexpr std::array<int64_t, 6> kGuesses = {64, 128, 32, 16, 2, 1};
 constexpr int kMostGuesses = 200;
+constexpr int64_t kRaisedSize = 256;
 
 /// A site under some value of a parameter, and under twice that.
 struct Change {
@@ -147,7 +148,10 @@ class Survey {
   std::optional<Tunable> use_of(const std::string& name, bool is_guessed) const {
     const auto* number = std::get_if<int64_t>(&start_.at(name).value);
     std::optional<Tunable> tunable;
-    if (number && *number >= 0 && *number <= kLargestProbe) tunable = as_number(name, *number);
+    if (number && *number >= 0 && *number <= kLargestProbe) {
+      tunable = as_number(name, *number);
+      if (!tunable) tunable = as_tile_of_unit_size(name, *number);
+    }
     if (!tunable && (is_guessed || std::holds_alternative<bool>(start_.at(name).value))) {
       tunable = as_switch(name, is_guessed);
     }
@@ -176,6 +180,21 @@ class Survey {
       if (auto tunable = as_division(changes, value)) {
         return keeps_sums_whole(changes, *probes[2 * value]) ? tunable : std::nullopt;
       }
+    }
+    return std::nullopt;
+  }
+
+  /// A size of 1 takes one tile of any size, so what divides it shows its use only once that size is raised.
+  std::optional<Tunable> as_tile_of_unit_size(const std::string& name, int64_t start) const {
+    if (const auto other = with(name, {2 * start}); other && other->tensors != at_start_.tensors) return std::nullopt;
+    for (const auto& [size, value] : merged(prober_.fixed, start_)) {
+      if (size == name || value != Literal{int64_t{1}}) continue;
+      const Arguments raised = merged(start_, {{size, {kRaisedSize}}});
+      const std::optional<Probe> probe = prober_(raised);
+      if (!probe || probe->tensors == at_start_.tensors || probe->workload.size() != at_start_.workload.size())
+        continue;
+      if (auto tunable = Survey(prober_, raised, *probe).as_number(name, start); tunable && tunable->count)
+        return tunable;
     }
     return std::nullopt;
   }

@@ -167,6 +167,13 @@ TEST_CASE("A derived space follows the problem and the target, and holds the def
   CHECK(parameters_in(derived("search-spaces/attention_varlen.py", ragged, cpu)) == Names{"block_N"});
 }
 
+TEST_CASE("The tile of a size of 1 is searched too") {
+  const std::string one_row = R"({"M": 1, "N": 4096, "K": 4096})";
+  CHECK(values_of(derived(kGemm, one_row, cpu_target(32)), "block_M") == std::set<int64_t>{1, 128});
+  CHECK(values_of(derived(kGemm, one_row, cuda_target(90)), "block_M") == std::set<int64_t>{16, 64, 128});
+  CHECK(values_of(derived("search-spaces/gemv.py", R"({"M": 1, "K": 512})", cpu_target(32)), "block_M").contains(1));
+}
+
 TEST_CASE("The derived rules rule out only what the compiler would prune, or what idles threads") {
   const std::string problem = R"({"M": 3072, "N": 3072, "K": 4096, "compiler.unroll": 1, "compiler.raster": 0})";
   const Target target = cuda_target(86);
