@@ -31,6 +31,26 @@ Arguments shared_arguments(const language::Kernel& kernel, const Plan& plan, con
   return arguments;
 }
 
+struct LibraryVariant {
+  runner::Entrant entrant;
+  std::string name;
+  double us = 0;
+};
+
+/// A busy neighbour can halve a CPU's speed for one timing, so each variant that may be the fastest keeps its least of
+/// three.
+void time_again(std::vector<LibraryVariant>& variants, const runner::Device& device, const runner::Problem& problem) {
+  for (int pass = 0; pass < 2; ++pass) {
+    const double least = std::ranges::min_element(variants, {}, &LibraryVariant::us)->us;
+    std::erase_if(variants, [&](const LibraryVariant& variant) { return variant.us > 2 * least; });
+    if (variants.size() == 1) return;
+    for (auto& [entrant, name, us] : variants) {
+      const runner::Outcome timed = runner::Bench(device, problem).measure(entrant.program, least, entrant.scratch);
+      if (timed.ok()) us = std::min(us, results::median(timed.samples_us));
+    }
+  }
+}
+
 }  // namespace
 
 CompiledKernel generate_winner(const Plan& plan, const runner::Device& device, const Arguments& config) {
@@ -114,6 +134,7 @@ const Contest::Side& Contest::add_config(const Arguments& config) {
 void Contest::seat_library(Seat& seat) const {
   const bool is_gpu = device_.info().target.is_cuda();
   std::optional<double> best_us;
+  std::vector<LibraryVariant> variants;
   std::string obstacle;
   const std::vector<runner::LibraryGemm> products = runner::products_of(problem_->params);
   for (auto product = products.begin(); product != products.end() && !best_us; ++product) {
@@ -126,19 +147,24 @@ void Contest::seat_library(Seat& seat) const {
       if (checked.message == runner::kNoSuchVariant) break;
       if (checked.message == runner::kNotInstalled) continue;
       const runner::Outcome timed = checked.ok() ? bench->measure(entrant.program, best_us, entrant.scratch) : checked;
-      if (timed.ok() && results::median(timed.samples_us) < best_us.value_or(HUGE_VAL)) {
-        best_us = results::median(timed.samples_us);
-        seat.entrant = entrant;
-        seat.side.name = checked.message;
+      if (timed.ok()) {
+        variants.push_back({entrant, checked.message, results::median(timed.samples_us)});
+        best_us = std::min(variants.back().us, best_us.value_or(HUGE_VAL));
+        continue;
       }
-      if (timed.ok()) continue;
       const bool is_wrong = timed.status == runner::Status::Wrong;
       if (obstacle.empty())
         obstacle = (is_wrong ? "the library's product is not the kernel's output: " : "") + timed.message;
       if (!best_us && (is_gpu || is_wrong)) break;
     }
   }
-  if (best_us) return;
+  if (best_us) {
+    if (!is_gpu) time_again(variants, device_, *problem_);
+    const LibraryVariant& fastest = *std::ranges::min_element(variants, {}, &LibraryVariant::us);
+    seat.entrant = fastest.entrant;
+    seat.side.name = fastest.name;
+    return;
+  }
   if (products.empty()) obstacle = "the kernel's tensors are not those of a matrix product";
   if (obstacle.empty()) {
     obstacle = is_gpu ? "cuBLASLt has no algorithm for this product"

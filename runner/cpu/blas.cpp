@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "compiler/target/target.h"
+#include "runner/cpu/onednn_matmul.h"
 #include "runner/launch/recipe.h"
 #include "runner/launch/shared_library.h"
 
@@ -20,7 +21,8 @@ using launch::SharedLibrary;
 
 struct BlasChoice {
   std::string file;
-  std::string core;  ///< For OpenBLAS, which takes a CPU that is newer than itself for a very old one.
+  std::string core;           ///< For OpenBLAS, which takes a CPU that is newer than itself for a very old one.
+  bool by_primitive = false;  ///< For oneDNN, whose matmul primitive has other kernels and more types than its gemm.
 };
 
 bool is_installed(const std::string& file) {
@@ -42,6 +44,7 @@ std::vector<BlasChoice> blas_choices() {
     if (vector_bytes >= 32 && file.find("openblas") != std::string::npos) {
       choices.push_back({file, vector_bytes == 64 ? "SkylakeX" : "Haswell"});
     }
+    if (file.find("dnnl") != std::string::npos) choices.push_back({.file = file, .by_primitive = true});
   }
   return choices;
 }
@@ -79,8 +82,6 @@ std::string blas_name(const SharedLibrary& library, const std::string& file) {
   const std::string name = std::filesystem::path(file).filename();
   return name == "libblas.so.3" ? name + ", which may be unoptimised" : name;
 }
-
-using MatrixCall = std::function<void(const void* a, const void* b, void* c)>;
 
 template <typename Scalar>
 MatrixCall by_cblas(const SharedLibrary& library, const char* symbol, const LibraryGemm& p, int lda, int ldb) {
@@ -130,7 +131,7 @@ BlasCall open_blas(const LibraryGemm& product, const std::vector<tensors::Tensor
   if (product.variant >= std::ssize(choices)) throw launch::Failure(kNoSuchVariant);
   if (std::max({product.m, product.n, product.k}) > INT_MAX)
     throw launch::Failure("the matrices are too large for a BLAS");
-  const auto& [file, core] = choices[product.variant];
+  const auto& [file, core, by_primitive] = choices[product.variant];
   for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS"}) {
     setenv(name, std::to_string(threads).c_str(), 1);
   }
@@ -142,10 +143,14 @@ BlasCall open_blas(const LibraryGemm& product, const std::vector<tensors::Tensor
   if (is_spared || !is_installed(file)) throw launch::Failure(kNotInstalled);
   const SharedLibrary library(file, SharedLibrary::Lifetime::Process);
   const tensors::TensorView &a = tensors.at(product.a), &b = tensors.at(product.b), &c = tensors.at(product.c);
-  const MatrixCall call = matrix_call(library, product, to_string(a.spec.type) + " to " + to_string(c.spec.type));
+  const std::string input = to_string(a.spec.type);
+  const std::string output = to_string(c.spec.type);
+  const MatrixCall call = by_primitive ? onednn_matmul(library, product, input, output)
+                                       : matrix_call(library, product, input + " to " + output);
   const std::array steps = {a.spec.bytes() / product.batch, b.spec.bytes() / product.batch,
                             c.spec.bytes() / product.batch};
-  return {blas_name(library, file), [=, batch = product.batch, a = a.data, b = b.data, c = c.data] {
+  return {blas_name(library, file) + (by_primitive ? " (matmul)" : ""),
+          [=, batch = product.batch, a = a.data, b = b.data, c = c.data] {
             for (int64_t n = 0; n < batch; ++n) call(a + n * steps[0], b + n * steps[1], c + n * steps[2]);
           }};
 }
