@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <functional>
 
 #include "tuner/derived_rules.h"
 #include "tuner/derived_values.h"
@@ -22,12 +23,12 @@ struct Offer {
   size_t taken = 1;
 };
 
-double weight_of(Use use) {
+double weight_of(Use use, const Target& target) {
   switch (use) {
     case Use::GemmTile:
     case Use::RowTile:
     case Use::OuterTile: return 3;
-    case Use::GemmDepth:
+    case Use::GemmDepth: return target.is_cuda() ? 2 : 3;
     case Use::Split:
     case Use::Threads:
     case Use::Stages: return 2;
@@ -119,13 +120,17 @@ std::optional<DerivedSpace> derive_space(const language::Kernel& kernel, const T
 
   std::vector<Offer> offers;
   for (const Tunable& tunable : tunables->all) {
-    offers.push_back({{tunable.name, values_for(tunable, *tunables, prober)}, weight_of(tunable.use)});
+    offers.push_back({{tunable.name, values_for(tunable, *tunables, prober)}, weight_of(tunable.use, target)});
   }
   const Effects effects(prober, *tunables, offers);
   for (Offer& offer : offers) {
     std::vector<Literal>& values = offer.axis.values;
     const auto matters = [&](const Literal& value) { return effects.changes_code(offer.axis.name, value); };
     if (effects.is_known() && std::ranges::none_of(values, matters)) values.resize(1);
+    // A CPU's gemm may heed only whether there is more than one stage.
+    if (effects.is_known() && !target.is_cuda() && tunables->all[&offer - offers.data()].use == Use::Stages) {
+      values.erase(std::remove_if(values.begin() + 1, values.end(), std::not_fn(matters)), values.end());
+    }
   }
   add_knobs(prober, effects, offers);
   take_values(offers, target.is_cuda() ? kMostGpuConfigs : kMostCpuConfigs);

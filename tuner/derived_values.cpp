@@ -98,9 +98,9 @@ class Chooser {
 
   bool is_gemm() const { return tunable_.use == Use::GemmTile || tunable_.use == Use::GemmDepth; }
 
-  /// A CPU's gemm with few rows reads each element of `b` about once, and does best to stream a few long rows of it.
+  /// A CPU's gemm with few rows uses each element of `b` only a few times, and may do best to stream long rows of it.
   bool is_thin() const {
-    constexpr double kFewRows = 32;
+    constexpr double kFewRows = 64;
     return !target_.is_cuda() && std::ranges::any_of(tunables_.all, [&](const Tunable& other) {
       return other.use == Use::GemmTile && other.count->site.measure == Measure::GridExtent &&
              least_extent(other, tunables_, prober_) <= kFewRows;
@@ -109,8 +109,9 @@ class Chooser {
 
   /// A CPU's tile may have any size, and so also that of an equal share of its extent.
   Ranks cpu_gemm_tiles() const {
-    const double ideal = ideal_gemm_tile() * (is_thin() ? 4 : 1);
-    const int64_t most = is_thin() ? 4096 : 1024;
+    const int64_t widening = is_thin() ? 4 : 1;
+    const double ideal = ideal_gemm_tile() * static_cast<double>(widening);
+    const int64_t most = 1024 * widening;
     Ranks ranks = extents_around(ideal, kGemmGrain, most, 4);
     const auto extent = static_cast<int64_t>(least_extent(tunable_, tunables_, prober_)) * tunable_.scale;
     for (const int64_t parts : {1, 2, 4}) {
@@ -120,6 +121,15 @@ class Chooser {
       const double rank = std::abs(std::log2(static_cast<double>(share) / ideal)) / 2;
       ranks[share] = ranks.contains(share) ? std::min(ranks[share], rank) : rank;
     }
+    return ranks;
+  }
+
+  /// In one step, the sums never leave the registers.
+  Ranks cpu_gemm_depths() const {
+    const int64_t deepest = is_thin() ? 4096 : 2048;
+    Ranks ranks = is_thin() ? in_order({8, 128, 4, 16, 32, 64, 256, 512}) : in_order({128, 512, 256, 64, 1024, 32, 16});
+    const auto extent = static_cast<int64_t>(least_extent(tunable_, tunables_, prober_)) * tunable_.scale;
+    if (extent > 0) ranks[extent <= deepest ? extent : 1024] = -1;
     return ranks;
   }
 
@@ -148,10 +158,9 @@ class Chooser {
       case Use::GemmTile: return on_gpu ? extents_around(ideal_gemm_tile(), kGemmGrain, 256, 2) : cpu_gemm_tiles();
       case Use::GemmDepth:
         // A tensor core takes 32 bytes of K at once, and a swizzled row has 128.
-        return on_gpu      ? extents_around(128.0 / static_cast<double>(bytes), 32 / bytes,
-                                            256 / std::min<int64_t>(bytes, 2), 1)
-               : is_thin() ? extents_around(16, 4, 1024, 1)
-                           : extents_around(128, kGemmGrain, 1024, 1);
+        return on_gpu ? extents_around(128.0 / static_cast<double>(bytes), 32 / bytes,
+                                       256 / std::min<int64_t>(bytes, 2), 1)
+                      : cpu_gemm_depths();
       case Use::RowTile:
         return extents_around(like_start, start < kGemmGrain ? 1 : std::max(start / 16, kGemmGrain), 16 * start, 2);
       case Use::OuterTile:

@@ -36,13 +36,38 @@ tile::Prefetch strip_of(const Source& source, const ir::Expr& first, int64_t row
   return {less(first, all_rows), region};
 }
 
+ir::Stmt patch_code(const MicroKernel& kernel, const std::vector<ir::Buffer>& buffers, const Patch& patch,
+                    const Cover::Operands& operands, int unroll, int prefetch, const Span& span) {
+  MicroKernel::Call call{operands.clamps_rows ? operands.rows - patch.top : ir::Expr(), operands.depth, unroll,
+                         prefetch};
+  if (operands.summation) {
+    call.is_first = operands.summation->is_first;
+    call.is_last = operands.summation->is_last;
+    call.complete = ir::make_buffer("complete", buffers[2]->type, {patch.rows, patch.columns}, ir::Scope::Shared, span);
+  }
+  if (operands.offsets) {
+    call.offsets = [&](const ir::Expr& column, int lanes) {
+      return load(operands.offsets, {patch.left + column}, span, lanes);
+    };
+  }
+  if (operands.after_step) call.after_step = [&](const ir::Expr& depth) { return operands.after_step(patch, depth); };
+  ir::Stmt body = kernel.code(buffers, call, span);
+  if (operands.reads_tensors) body = {ir::Marked{std::string(passes::kInBoundsMark), body}, span};
+  if (operands.summation) {
+    body = ir::seq({{ir::Allocate{call.complete}, span}, body, operands.summation->finish(patch, call.complete, span)});
+  }
+  if (operands.columns) body = guarded(less(patch.left, operands.columns), body);
+  return operands.rows ? guarded(less(patch.top, operands.rows), body) : body;
+}
+
 }  // namespace
 
 /// A rectangle of the block.
 struct Cover::Part {
   tile::Schedule schedule;
-  int64_t top = 0;
-  int64_t left = 0;
+  ir::Expr top;
+  ir::Expr left;
+  bool is_main = false;
 
   int64_t extent(size_t axis) const { return schedule.extent(schedule.loops()[axis]); }
 };
@@ -61,6 +86,12 @@ bool Cover::is_built_in() const {
   return !candidates_.empty() && std::ranges::all_of(candidates_, [](const TensorIntrin* kernel) {
     return micro_kernel_of(*kernel) != nullptr;
   });
+}
+
+bool Cover::is_wholly_built_in() const {
+  return is_built_in() && std::ranges::any_of(candidates_, [&](const TensorIntrin* kernel) {
+           return kernel->extent(0) == 1 && block_.axes[1].extent % kernel->extent(1) == 0;
+         });
 }
 
 bool Cover::fits(const TensorIntrin& kernel, int64_t rows, int64_t columns, int64_t panel) const {
@@ -87,11 +118,9 @@ double Cover::cycles(const TensorIntrin* kernel, int64_t rows, int64_t columns, 
 
 /// Of the shapes that the knobs allow, the one that ends soonest. Each strip is one more kernel to compile, so it must
 /// earn its place.
-const TensorIntrin* Cover::first(int64_t panel) const {
+const TensorIntrin* Cover::first(int64_t rows, int64_t columns, int64_t panel) const {
   constexpr double kCostOfBelow = 0.004;
   constexpr double kCostOfBeside = 0.02;
-  const int64_t rows = block_.axes[0].extent;
-  const int64_t columns = block_.axes[1].extent;
   const passes::Knobs& knobs = context_.knobs;
   const TensorIntrin* best = fastest(rows, columns, panel);
   if (best == nullptr || micro_kernel_of(*best) == nullptr) return best;
@@ -111,15 +140,25 @@ const TensorIntrin* Cover::first(int64_t panel) const {
   return best;
 }
 
-std::pair<int64_t, int64_t> Cover::likeliest_shape() const {
-  const TensorIntrin* kernel = first(0);
-  return kernel != nullptr ? std::pair(kernel->extent(0), kernel->extent(1))
-                           : std::pair(block_.axes[0].extent, block_.axes[1].extent);
+std::pair<int64_t, int64_t> Cover::likeliest_shape(int64_t left) const {
+  const std::pair all(block_.axes[0].extent, block_.axes[1].extent - left);
+  const TensorIntrin* kernel = first(all.first, all.second, 0);
+  return kernel != nullptr ? std::pair(kernel->extent(0), kernel->extent(1)) : all;
 }
 
 ir::Stmt Cover::code(const tile::Block& block, const Operands& operands) const {
-  ir::Stmt body = code({{block, span_}}, first(operands.panel), operands);
-  const auto* amx = fastest(block.axes[0].extent, block.axes[1].extent, operands.panel);
+  const ir::Expr zero = ir::index_constant(0, span_);
+  return code(block, operands, {zero, zero, block.axes[0].extent, block.axes[1].extent});
+}
+
+ir::Stmt Cover::code(const tile::Block& block, const Operands& operands, const Patch& patch) const {
+  tile::Schedule schedule(block, span_);
+  const std::vector<ir::Expr> loops = schedule.loops();
+  schedule.narrow(loops[0], patch.top, patch.rows);
+  schedule.narrow(loops[1], patch.left, patch.columns);
+  ir::Stmt body = code({std::move(schedule), patch.top, patch.left, true},
+                       first(patch.rows, patch.columns, operands.panel), operands);
+  const auto* amx = fastest(patch.rows, patch.columns, operands.panel);
   if (!is_amx(amx)) return body;
   return ir::seq({ir::call_statement("tw_amx_begin", {}, span_), body, ir::call_statement("tw_amx_end", {}, span_)});
 }
@@ -144,21 +183,17 @@ ir::Stmt Cover::code(Part part, const TensorIntrin* kernel, const Operands& oper
   // A few rows of `a` stay in the first-level cache while all of `b` streams past them from the second.
   schedule.reorder({i.outer, j.outer, k.outer, i.inner, j.inner, k.inner});
 
-  const ir::Expr top = i.outer * kernel->extent(0) + part.top;
-  const ir::Expr left = j.outer * kernel->extent(1) + part.left;
+  const Patch patch{i.outer * kernel->extent(0) + part.top, j.outer * kernel->extent(1) + part.left, kernel->extent(0),
+                    kernel->extent(1)};
   TensorIntrin trimmed = *kernel;
   if (const MicroKernel* built_in = micro_kernel_of(*kernel)) {
-    trimmed.implement = [&](const std::vector<ir::Buffer>& buffers, const Span& span) {
-      // A strip that does little of the work would take as long to compile as the rest, were it unrolled.
-      const bool matters = 8 * covered_rows * covered_columns >= block_.axes[0].extent * block_.axes[1].extent;
-      const int unroll = matters ? context_.knobs.micro_unroll : 1;
-      ir::Stmt body = built_in->code(
-          buffers,
-          {operands.clamps_rows ? operands.rows - top : ir::Expr(), operands.depth, unroll, context_.knobs.prefetch},
-          span);
-      if (operands.reads_tensors) body = {ir::Marked{std::string(passes::kInBoundsMark), body}, span};
-      if (operands.columns) body = guarded(less(left, operands.columns), body);
-      return operands.rows ? guarded(less(top, operands.rows), body) : body;
+    // A strip that does little of the work would take as long to compile as the rest, were it unrolled.
+    const bool matters =
+        8 * covered_rows >= block_.axes[0].extent &&
+        (part.is_main || 8 * covered_rows * covered_columns >= block_.axes[0].extent * block_.axes[1].extent);
+    trimmed.implement = [&, built_in, matters](const std::vector<ir::Buffer>& buffers, const Span& span) {
+      return patch_code(*built_in, buffers, patch, operands, matters ? context_.knobs.micro_unroll : 1,
+                        context_.knobs.prefetch, span);
     };
   }
   schedule.tensorize(trimmed);
@@ -166,12 +201,12 @@ ir::Stmt Cover::code(Part part, const TensorIntrin* kernel, const Operands& oper
   const int64_t strip_steps = schedule.extent(j.outer) * schedule.extent(k.outer);
   const ir::Expr strip_step = j.outer * schedule.extent(k.outer) + k.outer;
   std::vector<ir::Stmt> shares;
-  if (part.top + part.left == 0) {
+  if (part.is_main) {
     shares.push_back(prefetch_shares(operands.prefetches, i.outer * strip_steps + strip_step,
                                      schedule.extent(i.outer) * strip_steps));
     if (operands.prefetched) {
       const tile::Prefetch next =
-          strip_of(*operands.prefetched, top + kernel->extent(0), kernel->extent(0), depth, rows);
+          strip_of(*operands.prefetched, patch.top + kernel->extent(0), kernel->extent(0), depth, rows);
       shares.push_back(prefetch_shares({{next, span_}}, strip_step, strip_steps));
     }
   }

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "compiler/cpu/backend.h"
+#include "compiler/tile/elementwise.h"
 
 namespace tw::cpu {
 namespace {
@@ -84,15 +85,31 @@ const std::map<std::string, MicroKernel>& micro_kernels() {
   return kernels;
 }
 
-ir::Stmt amx_code(const MicroKernel& kernel, const std::vector<ir::Buffer>& operands, const ir::Expr& depth,
-                  const Span& span) {
+ir::Stmt amx_code(const MicroKernel& kernel, const std::vector<ir::Buffer>& operands, const MicroKernel::Call& call,
+                  const ir::Expr& depth, const Span& span) {
   const ir::Expr zero = ir::index_constant(0, span);
   std::vector<ir::Expr> arguments = {depth};
   for (const ir::Buffer& operand : operands) {
     for (const int row : {0, 1}) arguments.push_back(address(operand, {zero + row, zero}, span));
   }
-  return ir::call_statement(
-      fmt::format("tw_amx_{}_{}x{}", facts_of(kernel.factors).name, kernel.rows / 16, kernel.vectors), arguments, span);
+  const ir::Buffer& c = operands[2];
+  const auto set = [&](const ir::Buffer& buffer, const auto& value) {
+    return tile::parallel_loop(static_shape(c), span, [&](const std::vector<ir::Expr>& at) {
+      return ir::Stmt(ir::Store{buffer, at, value(load(c, at, span), at[1])}, span);
+    });
+  };
+  std::vector<ir::Stmt> body;
+  if (call.is_first)
+    body.push_back(guarded(call.is_first, tile::fill_loop(tile::whole(c, span), constant(0, c->type, span), span)));
+  if (call.offsets)
+    body.push_back(set(c, [&](const auto& sum, const auto& column) { return sum + call.offsets(column, 1); }));
+  body.push_back(ir::call_statement(
+      fmt::format("tw_amx_{}_{}x{}", facts_of(kernel.factors).name, kernel.rows / 16, kernel.vectors), arguments,
+      span));
+  if (call.is_last)
+    body.push_back(
+        guarded(call.is_last, set(call.complete, [](const auto& sum, const auto& /*column*/) { return sum; })));
+  return ir::seq(body);
 }
 
 }  // namespace
@@ -113,7 +130,7 @@ ir::Stmt MicroKernel::code(const std::vector<ir::Buffer>& operands, const Call& 
   const ir::Buffer& b = operands[1];
   const ir::Buffer& c = operands[2];
   const ir::Expr depth = call.depth ? call.depth : a->shape[1];
-  if (is_amx) return amx_code(*this, operands, depth, span);
+  if (is_amx) return amx_code(*this, operands, call, depth, span);
 
   const ir::Buffer sums = ir::make_buffer("sums", c->type.with_lanes(lanes), {rows, vectors}, ir::Scope::Local, span);
   // The shorter side is the inner loop, so its factors are those that stay in registers.
@@ -130,11 +147,13 @@ ir::Stmt MicroKernel::code(const std::vector<ir::Buffer>& operands, const Call& 
                               span);
   };
 
+  const bool uses_c = !call.is_last || !is_int(call.is_last, 1);
   // The sums start from zero, so that they need not wait for `c`, which arrives in the meantime.
   const ir::Stmt start = for_each_sum([&](const auto& row, const auto& part, const auto& sum) {
-    const bool has_time = as_int(a->shape[1]) > kShallowDepth;
+    const bool has_time = uses_c && as_int(a->shape[1]) > kShallowDepth;
     return ir::seq(
-        {{ir::Store{sums, {row, part}, constant(0, sum->type, span)}, span},
+        {{ir::Store{sums, {row, part}, call.offsets ? call.offsets(part * lanes, lanes) : constant(0, sum->type, span)},
+          span},
          has_time ? guarded(equals(part * lanes % kLineWords, 0), prefetch(c, row, part * lanes)) : ir::Stmt()});
   });
   const ir::Expr k = ir::variable("depth", ir::kInt32, span);
@@ -152,12 +171,26 @@ ir::Stmt MicroKernel::code(const std::vector<ir::Buffer>& operands, const Call& 
             : ir::call(sum->type, fmt::format("tw_dot_{}x{}", facts_of(factors).name, lanes), {sum, left, right}, span);
     return ir::Stmt(ir::Store{sums, {row, part}, next}, span);
   }));
-  const ir::Stmt finish = for_each_sum([&](const auto& row, const auto& part, const auto& sum) {
-    const ir::Stmt add(ir::Store{c, {row, part * lanes}, load(c, {row, part * lanes}, span, lanes) + sum}, span);
-    return call.rows ? guarded(less(row, call.rows), add) : add;
+  if (call.after_step) step.push_back(call.after_step(k));
+  const ir::Stmt add = for_each_sum([&](const auto& row, const auto& part, const auto& sum) {
+    return ir::Stmt(ir::Store{sums, {row, part}, load(c, {row, part * lanes}, span, lanes) + sum}, span);
   });
+  ir::Stmt finish = for_each_sum([&](const auto& row, const auto& part, const auto& sum) {
+    const ir::Stmt store(ir::Store{c, {row, part * lanes}, sum}, span);
+    return call.rows ? guarded(less(row, call.rows), store) : store;
+  });
+  if (call.is_last) {
+    const ir::Stmt complete = for_each_sum([&](const auto& row, const auto& part, const auto& sum) {
+      return ir::Stmt(ir::Store{call.complete, {row, part * lanes}, sum}, span);
+    });
+    finish = {ir::If{call.is_last, complete, finish}, span};
+  }
   const ir::Stmt steps(ir::For{k, depth, ir::seq(step), ir::LoopMode::Unrolled, call.unroll}, span);
-  return ir::seq({{ir::Allocate{sums}, span}, start, steps, finish});
+  return ir::seq({{ir::Allocate{sums}, span},
+                  start,
+                  steps,
+                  call.is_first ? guarded(unary(ir::Op::Not, call.is_first), add) : add,
+                  finish});
 }
 
 const MicroKernel* micro_kernel_of(const tile::TensorIntrin& intrinsic) {

@@ -25,6 +25,12 @@ struct MicroKernel {
     ir::Expr depth;  ///< From there on, the products are zero.
     int unroll = 1;
     int prefetch = 0;
+    ir::Expr is_first;    ///< A bool: whether `c` counts as zero. Null if never.
+    ir::Expr is_last;     ///< Likewise: whether the sums go to `complete`, and not to `c`.
+    ir::Buffer complete;  ///< Of the shape of `c`.
+    /// What is added to the sums in so many lanes from a column on. May be empty.
+    std::function<ir::Expr(const ir::Expr& column, int lanes)> offsets;
+    std::function<ir::Stmt(const ir::Expr& depth)> after_step;  ///< May be empty. AMX has no use for it.
   };
 
   Factors factors;

@@ -91,6 +91,17 @@ std::vector<ir::Expr> Source::element(const ir::Expr& row, const ir::Expr& colum
   return indices;
 }
 
+tile::Block reading(tile::Block block, size_t input, const Source& source) {
+  tile::Region& region = block.reads[input];
+  const std::vector<ir::Expr> indices = source.element(region.starts[0], region.starts[1]);
+  block.body = rewrite_exprs(block.body, [&](const ir::Expr& expr) {
+    const bool is_it = expr->op == ir::Op::Load && equal(expr, load(region.buffer, region.starts, expr->span));
+    return is_it ? load(source.tensor, indices, expr->span) : expr;
+  });
+  region = {source.tensor, indices, std::vector<int64_t>(indices.size(), 1)};
+  return block;
+}
+
 bool OperandNotes::take(const ir::Stmt& stmt) {
   const auto* evaluate = stmt.as<ir::Evaluate>();
   if (evaluate == nullptr) return false;

@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "compiler/tile/operations.h"
+#include "compiler/tile/block.h"
 
 // What is known of a gemm's operands while copies are still copies, and tiles have their own types. It is carried
 // past the passes that hide both, as calls that stand before the gemm.
@@ -17,6 +17,9 @@ struct Source {
 
   std::vector<ir::Expr> element(const ir::Expr& row, const ir::Expr& column) const;
 };
+
+/// The block with one of its inputs read from there.
+tile::Block reading(tile::Block block, size_t input, const Source& source);
 
 struct OperandNotes {
   /// Nothing but the gemms read such a tile, and the launch does not write the tensor.

@@ -2,7 +2,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "compiler/cpu/cover.h"
+#include "compiler/cpu/panels.h"
 #include "compiler/cpu/passes.h"
 #include "compiler/cpu/prefetch.h"
 #include "compiler/cpu/words.h"
@@ -15,58 +15,34 @@
 namespace tw::cpu {
 namespace {
 
-/// One cache line of float32. It keeps rows whose length is a power of two out of each other's cache sets.
-constexpr int64_t kPadding = 16;
-
-/// `b` as panels of `width` columns, each stored row after row, so that a micro-kernel reads it straight through.
-tile::MemoryLayout panel_layout(const ir::Buffer& buffer, bool transposed, int64_t width) {
-  const std::vector<int64_t> shape = static_shape(buffer);
-  const size_t rank = shape.size();
-  const size_t column = rank - (transposed ? 2 : 1);
-  const size_t row = rank - (transposed ? 1 : 2);
-  tile::MemoryLayout layout{tile::axis_variables(buffer), ir::index_constant(0, buffer->span), 1};
-  const auto append = [&](const ir::Expr& index, int64_t extent) {
-    layout.offset = layout.offset * extent + index;
-    layout.size *= extent;
-  };
-  for (size_t axis = 0; axis + 2 < rank; ++axis) append(layout.axes[axis], shape[axis]);
-  append(layout.axes[column] / width, ir::ceil_div(shape[column], width));
-  append(layout.axes[row] * width + layout.axes[column] % width, shape[row] * width + kPadding);
-  return layout;
-}
-
 bool has_whole_rows(const Source& source) { return source.axes[1] + 1 == std::ssize(source.starts); }
-
-/// The block with one of its inputs read from its source.
-tile::Block reading(tile::Block block, size_t input, const Source& source) {
-  tile::Region& region = block.reads[input];
-  const std::vector<ir::Expr> indices = source.element(region.starts[0], region.starts[1]);
-  block.body = rewrite_exprs(block.body, [&](const ir::Expr& expr) {
-    const bool is_it = expr->op == ir::Op::Load && equal(expr, load(region.buffer, region.starts, expr->span));
-    return is_it ? load(source.tensor, indices, expr->span) : expr;
-  });
-  region = {source.tensor, indices, std::vector<int64_t>(indices.size(), 1)};
-  return block;
-}
 
 class Tensorizer : public ir::Mutator {
  public:
-  Tensorizer(const ir::Launch& launch, const Context& context) : context_(context), analyzer_(launch) {
+  Tensorizer(const ir::Launch& launch, const Context& context) : launch_(launch), context_(context), analyzer_(launch) {
     analyzer_.enter_all(launch.body);
   }
   ir::Expr mutate(const ir::Expr& expr) override { return expr; }
 
   ir::Stmt mutate(const ir::Stmt& stmt) override {
-    std::vector<ir::Stmt> result;
+    const std::vector<ir::Stmt> parts = statements_of(stmt);
+    std::vector<ir::Stmt> result(parts.size());
     std::vector<ir::Stmt> prefetches;
     OperandNotes notes;
-    for (const ir::Stmt& part : statements_of(stmt)) {
+    for (size_t at = 0; at < parts.size(); ++at) {
+      const ir::Stmt& part = parts[at];
+      const std::optional<Summation> summation = summation_at(parts, at, launch_, analyzer_);
+      if (summation) summations_.emplace(summation->sums, *summation);
       if (part.as<tile::Prefetch>()) {
         prefetches.push_back(part);
       } else if (const auto* gemm = part.as<tile::Gemm>()) {
-        result.push_back(lower(*gemm, std::exchange(notes, {}), std::exchange(prefetches, {}), part.span()));
+        result[at] = lower(*gemm, std::exchange(notes, {}), std::exchange(prefetches, {}), part.span());
       } else if (!notes.take(part)) {
-        result.push_back(part.mutate_parts(*this));
+        result[at] = part.mutate_parts(*this);
+      }
+      if (summation && summations_.contains(summation->sums)) {
+        result[summation->clearing] = {};
+        at += summation->epilogue.size();
       }
     }
     if (!prefetches.empty()) result.push_back(prefetch_shares(prefetches, ir::index_constant(0, stmt.span()), 1));
@@ -87,14 +63,43 @@ class Tensorizer : public ir::Mutator {
   }
 
  private:
-  /// How much of a tile's axis lies before its tensor's end; null if surely all.
-  ir::Expr limit(const std::optional<Source>& source, size_t axis, int64_t extent) const {
-    if (!source) return {};
-    const ir::Expr left =
-        analyzer_.simplify(source->tensor->shape[source->axes[axis]] - source->starts[source->axes[axis]]);
+  /// How much of a tile's axis lies before the end of a tensor's; null if surely all.
+  ir::Expr limit(const ir::Expr& start, const ir::Expr& end, int64_t extent) const {
+    const ir::Expr left = analyzer_.simplify(end - start);
     if (analyzer_.bounds(left).low >= extent) return {};
     const auto number = [&](int64_t value) { return ir::int_constant(value, left->type, left->span); };
     return cast(ir::kInt32, binary(ir::Op::Max, binary(ir::Op::Min, left, number(extent)), number(0)));
+  }
+
+  ir::Expr limit(const std::optional<Source>& source, size_t axis, int64_t extent) const {
+    if (!source) return {};
+    return limit(source->starts[source->axes[axis]], source->tensor->shape[source->axes[axis]], extent);
+  }
+
+  /// Whether the epilogue's stores pass their tensors' ends wherever `place` has reached the limit.
+  bool drops_padding(const Summation& summation, const ir::Expr& place, const ir::Expr& bound, int64_t extent) const {
+    return !bound || std::ranges::all_of(summation.epilogue, [&](const ir::Store& store) {
+      for (size_t axis = 0; axis < store.indices.size(); ++axis) {
+        const ir::Expr start = analyzer_.simplify(store.indices[axis] - place);
+        const ir::Expr own = limit(start, store.buffer->shape[axis], extent);
+        if (own && equal(own, bound)) return true;
+      }
+      return store.buffer->scope != ir::Scope::Global;
+    });
+  }
+
+  /// Has the micro-kernels start and finish the sums, if they can. `operands` has its limits as they were found.
+  void take_summation(const tile::Gemm& gemm, const Cover& cover, Cover::Operands& operands) {
+    const auto found = summations_.find(gemm.c.buffer);
+    if (found == summations_.end()) return;
+    const Summation& summation = found->second;
+    if (!cover.is_wholly_built_in() || !drops_padding(summation, summation.row, operands.rows, gemm.m()) ||
+        !drops_padding(summation, summation.column, operands.columns, gemm.n())) {
+      summations_.erase(found);
+      return;
+    }
+    operands.summation = summation;
+    operands.summation->live_rows = operands.rows;
   }
 
   /// Whether a tile of float32 leaves its tensor only past the limits of its two axes.
@@ -120,13 +125,17 @@ class Tensorizer : public ir::Mutator {
   }
 
   /// The block less the rows that are padding in every run of it.
-  tile::Block without_idle_rows(tile::Block block, ir::Expr& rows) const {
-    if (!rows) return block;
-    const ir::Interval range = analyzer_.bounds(rows);
+  tile::Block without_idle_rows(tile::Block block, const ir::Expr& rows) const {
     int64_t& extent = block.axes[0].extent;
-    extent = std::clamp<int64_t>(range.high, 1, extent);
-    if (range.low >= extent) rows = {};
+    if (rows) extent = std::clamp<int64_t>(analyzer_.bounds(rows).high, 1, extent);
     return block;
+  }
+
+  /// Readies the sums for a block that has no idle rows.
+  void prepare(const tile::Gemm& gemm, const tile::Block& block, const Cover& cover, Cover::Operands& operands) {
+    pad(gemm.c.buffer);
+    take_summation(gemm, cover, operands);
+    if (operands.rows && analyzer_.bounds(operands.rows).low >= block.axes[0].extent) operands.rows = {};
   }
 
   void pad(const ir::Buffer& buffer) {
@@ -135,63 +144,82 @@ class Tensorizer : public ir::Mutator {
 
   /// Gives the width of `b`'s panels, which its first gemm chooses.
   int64_t lay_in_panels(const tile::Gemm& gemm, const Cover& cover) {
-    const auto [width, is_new] = panel_widths_.try_emplace(gemm.b.buffer, cover.likeliest_shape().second);
-    if (is_new) layouts_[gemm.b.buffer] = {gemm.b.buffer, panel_layout(gemm.b.buffer, gemm.transpose_b, width->second)};
-    return width->second;
+    int64_t& width = panel_widths_[gemm.b.buffer];
+    if (width != 0) return width;
+    width = cover.likeliest_shape().second;
+    layouts_[gemm.b.buffer] = {gemm.b.buffer, panel_layout(gemm.b.buffer, gemm.transpose_b, width)};
+    return width;
   }
 
   ir::Stmt lower(const tile::Gemm& gemm, const OperandNotes& notes, std::vector<ir::Stmt> prefetches,
                  const Span& span) {
     Cover::Operands operands = limits(gemm, notes);
     operands.prefetches = std::move(prefetches);
-    pad(gemm.c.buffer);
-    if (const auto words = in_words(gemm, notes, context_, span)) {
-      if (Cover(dot_block(words->factors, words->gemm, span), context_, span).is_built_in()) {
-        (notes.a ? bypassed_ : read_).insert(gemm.a.buffer);
-        (notes.b ? bypassed_ : read_).insert(gemm.b.buffer);
-        // Where `a` is raised, its zeros add something too.
-        if (words->factors == Factors::Int8Quads) operands.rows = operands.depth = {};
-        if (operands.depth) operands.depth = (operands.depth + (words->per_word - 1)) / words->per_word;
-        const tile::Block block = without_idle_rows(dot_block(words->factors, words->gemm, span), operands.rows);
-        const Cover cover(block, context_, span);
-        operands.panel = lay_in_panels(words->gemm, cover);
-        pad(words->gemm.a.buffer);
-        return ir::seq({words->packing, cover.code(block, operands)});
-      }
-    }
+    const ir::Stmt by_words = lower_in_words(gemm, notes, operands, span);
+    return by_words ? by_words : lower_in_elements(gemm, notes, std::move(operands), span);
+  }
 
+  /// Null if no dot-product instruction serves.
+  ir::Stmt lower_in_words(const tile::Gemm& gemm, const OperandNotes& notes, Cover::Operands operands,
+                          const Span& span) {
+    const std::optional<WordGemm> words = in_words(gemm, notes, context_, span);
+    if (!words) return {};
+    const tile::Block block = without_idle_rows(dot_block(words->factors, words->gemm, span), operands.rows);
+    const Cover cover(block, context_, span);
+    if (!cover.is_wholly_built_in()) return {};
+    (notes.a ? bypassed_ : read_).insert(gemm.a.buffer);
+    (notes.b ? bypassed_ : read_).insert(gemm.b.buffer);
+    operands.offsets = words->offsets;
+    // Where `a` is raised, its zeros add something too.
+    if (words->offsets) operands.depth = {};
+    if (operands.depth) operands.depth = (operands.depth + (words->per_word - 1)) / words->per_word;
+    prepare(gemm, block, cover, operands);
+    operands.panel = lay_in_panels(words->gemm, cover);
+    pad(words->gemm.a.buffer);
+    return ir::seq({words->packing, cover.code(block, operands)});
+  }
+
+  ir::Stmt lower_in_elements(const tile::Gemm& gemm, const OperandNotes& notes, Cover::Operands operands,
+                             const Span& span) {
     tile::Block block = without_idle_rows(gemm_block(gemm, span), operands.rows);
     const Cover cover(block, context_, span);
+    prepare(gemm, block, cover, operands);
     const int in_place = cover.is_built_in() && gemm.a.buffer != gemm.b.buffer ? context_.knobs.in_place : 0;
+    const auto take_prefetch_of = [&](const Source& source) {
+      return std::erase_if(operands.prefetches, [&](const ir::Stmt& stmt) {
+               return stmt.as<tile::Prefetch>()->source.buffer == source.tensor;
+             }) > 0;
+    };
+    const bool sweeps = in_place > 0 && can_stay(notes.b) && has_whole_rows(*notes.b) && !gemm.transpose_b &&
+                        cover.is_wholly_built_in();
     if (can_stay(notes.a) && in_place > (!gemm.transpose_a && has_whole_rows(*notes.a) ? 0 : 1)) {
       block = reading(std::move(block), 0, *notes.a);
       bypassed_.insert(gemm.a.buffer);
       operands.reads_tensors = true;
       operands.clamps_rows = static_cast<bool>(operands.rows);
-      const auto is_of_a = [&](const ir::Stmt& stmt) {
-        return stmt.as<tile::Prefetch>()->source.buffer == notes.a->tensor;
-      };
-      if (!gemm.transpose_a && std::erase_if(operands.prefetches, is_of_a) > 0) operands.prefetched = notes.a;
+      if (!gemm.transpose_a && take_prefetch_of(*notes.a) && !sweeps) operands.prefetched = notes.a;
     } else {
       read_.insert(gemm.a.buffer);
       pad(gemm.a.buffer);
     }
-    const bool is_loadable = can_stay(notes.b) && has_whole_rows(*notes.b) && !gemm.transpose_b && !operands.columns;
-    if (is_loadable && in_place > (cover.likeliest_shape().first == block.axes[0].extent ? 0 : 1)) {
-      block = reading(std::move(block), 1, *notes.b);
-      bypassed_.insert(gemm.b.buffer);
-      operands.reads_tensors = true;
-    } else {
-      read_.insert(gemm.b.buffer);
+    (sweeps ? bypassed_ : read_).insert(gemm.b.buffer);
+    if (!sweeps) {
       operands.panel = lay_in_panels(gemm, cover);
+      return cover.code(block, operands);
     }
-    return cover.code(block, operands);
+    // One step leaves no stage to prefetch in, but the next panel is worth it all the same.
+    const bool is_one_step = as_int(notes.b->tensor->shape[notes.b->axes[0]]).value_or(INT64_MAX) <= gemm.k();
+    const bool prefetches = take_prefetch_of(*notes.b) || is_one_step;
+    return sweep_panels({cover, block, operands, *notes.b, in_place < 2, prefetches}, lanes_of(context_.target),
+                        layouts_, span);
   }
 
+  const ir::Launch& launch_;
   const Context& context_;
   tile::Analyzer analyzer_;
   passes::Layouts layouts_;
   std::unordered_map<ir::Buffer, int64_t> panel_widths_;
+  std::unordered_map<ir::Buffer, Summation> summations_;  ///< A gemm removes its own if it cannot serve it.
   std::unordered_set<ir::Buffer> bypassed_;
   std::unordered_set<ir::Buffer> read_;
 };

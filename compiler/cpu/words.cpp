@@ -26,9 +26,11 @@ class Packer {
     };
     const tile::Gemm packed{words(gemm_.a, gemm_.m(), gemm_.k() / per_word),
                             words(gemm_.b, gemm_.k() / per_word, gemm_.n()), gemm_.c};
-    return {factors_, per_word, packed,
-            ir::seq({allocation(packed.a.buffer), allocation(packed.b.buffer), pack_a(packed.a.buffer),
-                     pack_b(packed.b.buffer), factors_ == Factors::Int8Quads ? take_back_offset() : ir::Stmt()})};
+    WordGemm result{factors_, per_word, packed,
+                    ir::seq({allocation(packed.a.buffer), allocation(packed.b.buffer), pack_a(packed.a.buffer),
+                             pack_b(packed.b.buffer)})};
+    if (factors_ == Factors::Int8Quads) take_back_offset(result);
+    return result;
   }
 
  private:
@@ -82,21 +84,18 @@ class Packer {
   }
 
   /// The instruction takes `a` unsigned, so that has been raised, which adds as many times the sums of `b`'s columns.
-  ir::Stmt take_back_offset() const {
-    const ir::Buffer totals = ir::make_buffer("column_sums", ir::kInt32, {gemm_.n()}, ir::Scope::Shared, span_);
+  void take_back_offset(WordGemm& words) const {
+    const ir::Buffer totals = ir::make_buffer("offsets", ir::kInt32, {gemm_.n()}, ir::Scope::Shared, span_);
     const ir::Expr k = ir::variable("depth", ir::kInt32, span_);
     const ir::Stmt add = tile::parallel_loop({gemm_.n()}, span_, [&](const std::vector<ir::Expr>& at) {
-      return ir::Stmt(ir::Store{totals, at, load(totals, at, span_) + cast(ir::kInt32, element_of_b(k, at[0]))}, span_);
+      return ir::Stmt(
+          ir::Store{totals, at, load(totals, at, span_) - cast(ir::kInt32, element_of_b(k, at[0])) * kByteOffset},
+          span_);
     });
-    const ir::Stmt subtract = tile::parallel_loop({gemm_.m(), gemm_.n()}, span_, [&](const std::vector<ir::Expr>& at) {
-      const std::vector<ir::Expr> place = matrix_element(gemm_.c, at[0], at[1]);
-      return ir::Stmt(ir::Store{gemm_.c.buffer, place,
-                                load(gemm_.c.buffer, place, span_) - load(totals, {at[1]}, span_) * kByteOffset},
-                      span_);
-    });
-    return ir::seq({allocation(totals),
-                    tile::fill_loop(tile::whole(totals, span_), ir::index_constant(0, span_), span_),
-                    loop(k, gemm_.k(), add), subtract});
+    words.packing = ir::seq({words.packing, allocation(totals),
+                             tile::fill_loop(tile::whole(totals, span_), ir::index_constant(0, span_), span_),
+                             loop(k, gemm_.k(), add)});
+    words.offsets = totals;
   }
 
   Factors factors_;

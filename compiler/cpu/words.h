@@ -10,8 +10,9 @@ namespace tw::cpu {
 struct WordGemm {
   Factors factors;
   int per_word;
-  tile::Gemm gemm;   ///< Its `a` and `b` are new tiles of words, and not transposed.
-  ir::Stmt packing;  ///< Allocates and fills them, from the operands' sources where they have some.
+  tile::Gemm gemm;     ///< Its `a` and `b` are new tiles of words, and not transposed.
+  ir::Stmt packing;    ///< Allocates and fills them, from the operands' sources where they have some.
+  ir::Buffer offsets;  ///< If set, the packing also puts there what the products of each column lack.
 };
 
 /// Nothing if the target has no instruction for these types, or the gemm's extents are no whole words and vectors.

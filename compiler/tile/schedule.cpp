@@ -59,6 +59,11 @@ Schedule Schedule::cut(const ir::Expr& loop, int64_t count) {
   return rest;
 }
 
+void Schedule::narrow(const ir::Expr& loop, const ir::Expr& first, int64_t count) {
+  loops_[position(loop)].extent = count;
+  if (!is_int(first, 0)) replace(loop, loop + first);
+}
+
 void Schedule::reorder(const std::vector<ir::Expr>& order) {
   require(std::ranges::is_permutation(order, loops()), "the order does not name each loop once");
   std::vector<Loop> ordered;

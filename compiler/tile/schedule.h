@@ -23,6 +23,8 @@ class Schedule {
   Halves split(const ir::Expr& loop, int64_t factor);
   /// Keeps the first `count` iterations of a loop, and returns the schedule of the others.
   Schedule cut(const ir::Expr& loop, int64_t count);
+  /// Keeps `count` iterations of a loop, from `first` on.
+  void narrow(const ir::Expr& loop, const ir::Expr& first, int64_t count);
   /// Puts all the loops in this order.
   void reorder(const std::vector<ir::Expr>& order);
   void set_mode(const ir::Expr& loop, ir::LoopMode mode) { loops_[position(loop)].mode = mode; }

@@ -67,15 +67,16 @@ void check_against_interpreter(const CompiledKernel& kernel) {
 TEST_CASE("a CPU gemm reads nothing past its tensors and is right, under any knobs") {
   std::mt19937 random(11);
   const auto among = [&](std::initializer_list<int> values) { return values.begin()[random() % values.size()]; };
-  for (int round = 0; round < rounds(12); ++round) {
+  for (int round = 0; round < rounds(16); ++round) {
     const std::string settings = fmt::format(
         "M={} N={} K={} bm={} bn={} bk={} flip_a={} flip_b={} compiler.in_place={} compiler.micro_rows={} "
         "compiler.micro_vectors={} compiler.micro_unroll={} compiler.prefetch={}",
-        among({1, 3, 13, 50}), among({48, 96, 37}), among({1, 33, 40}), among({1, 7, 16, 64}), among({16, 21, 48}),
-        among({1, 8, 20}), among({0, 0, 1}), among({0, 0, 1}), among({0, 1, 2, 2}), among({0, 2, 5}), among({0, 1, 3}),
-        among({1, 3, 4}), among({0, 8}));
-    INFO(settings);
-    check_against_interpreter(cpu_product(host_cpu_target(), settings));
+        among({1, 3, 13, 50}), among({48, 96, 37, 200}), among({1, 33, 40}), among({1, 7, 16, 64}),
+        among({16, 21, 48, 84, 128}), among({1, 8, 20, 40}), among({0, 0, 1}), among({0, 0, 1}), among({0, 1, 2, 2}),
+        among({0, 2, 5}), among({0, 1, 3}), among({1, 3, 4}), among({0, 8}));
+    const int bytes = std::min(among({16, 32, 64, 64}), host_cpu_target().vector_bytes);
+    INFO(settings << " with vectors of " << bytes);
+    check_against_interpreter(cpu_product(cpu_target(bytes), settings));
   }
 }
 
@@ -88,11 +89,34 @@ TEST_CASE("the knobs choose the micro-kernel, and what it reads in place") {
   };
   CHECK_THAT(source("compiler.micro_rows=4 compiler.micro_vectors=2"), HasText("sums[8]"));
   CHECK_THAT(source("compiler.micro_unroll=7"), HasText("#pragma GCC unroll 7"));
-  CHECK_THAT(source("compiler.prefetch=9"), HasText("tw_prefetch_near(&b["));
-  CHECK(copies("compiler.in_place=0", "a"));
-  CHECK((!copies("", "a") && copies("", "b")));
-  CHECK_FALSE(copies("compiler.in_place=2", "b"));
-  CHECK_FALSE(copies("M=1", "b"));
+  CHECK_THAT(source("compiler.prefetch=9"), HasText("tw_prefetch_near(&panel["));
+  CHECK((copies("compiler.in_place=0", "a") && copies("compiler.in_place=0", "b")));
+  CHECK((!copies("", "a") && !copies("", "b") && copies("", "panel")));
+  CHECK(copies("flip_b=True", "b"));
+  CHECK_FALSE(copies("compiler.in_place=2", "panel"));
+  CHECK_FALSE(copies("M=1", "panel"));
+}
+
+TEST_CASE("a CPU gemm finishes its patches as it goes only where nothing else can tell") {
+  const auto [ending, is_early] = GENERATE(table<std::string, bool>({
+      {"copy", true},
+      {"bias", true},
+      {"staged", true},
+      {"used_later", false},
+      {"neighbours", false},
+      {"padding_shows", false},
+      {"starts_at_one", false},
+      {"reads_output", false},
+      {"may_not_run", false},
+      {"breaks", false},
+  }));
+  for (const char* shape : {"M=13 N=90 K=40 bm=8 bn=64 bk=16", "M=3 N=70 K=16 bm=16 bn=32 bk=16"}) {
+    INFO(ending << " " << shape);
+    const CompiledKernel kernel = compile_verified("tests/compiler/lowering/epilogues.py",
+                                                   fmt::format("ending={} {}", ending, shape), {host_cpu_target()});
+    CHECK((kernel.source.find("complete[") != std::string::npos) == is_early);
+    check_against_interpreter(kernel);
+  }
 }
 
 #if defined(__x86_64__)

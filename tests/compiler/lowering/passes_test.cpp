@@ -126,7 +126,7 @@ TEST_CASE("each chip prunes by its own limits") {
   CHECK(reason_for_pruning(large + "2", cuda_target(120)) == "it fits");
   CHECK(reason_for_pruning("M=1 N=1 K=1 block_N=256 threads=128", cuda_target(90)) == "registers");
   CHECK(reason_for_pruning("M=1 N=1 K=1 threads=2048", cuda_target(90)) == "threads");
-  CHECK(reason_for_pruning("M=1 N=1 K=1 block_M=16384 block_N=16384", cpu_target(32)) == "scratch memory");
+  CHECK(reason_for_pruning("M=1 N=1 K=64 block_M=16384 block_N=16384", cpu_target(32)) == "scratch memory");
 }
 
 TEST_CASE("tiles whose lives do not overlap share memory") {
