@@ -10,10 +10,10 @@
 #include "compiler/cpu/backend.h"
 #include "compiler/cuda/backend.h"
 #include "compiler/ir/inliner.h"
-#include "compiler/ir/traverse.h"
 #include "compiler/language/pass_configs.h"
 #include "compiler/source/error.h"
 #include "compiler/tile/intrinsic.h"
+#include "compiler/tile/operations.h"
 #include "compiler/tile/printer.h"
 
 namespace tw {
@@ -75,15 +75,6 @@ passes::Knobs take_knobs(language::Arguments& arguments) {
   return knobs;
 }
 
-bool multiplies_float32(const ir::Module& module) {
-  bool found = false;
-  for_each_stmt(whole_program(module).body, [&](const ir::Stmt& stmt) {
-    const auto* gemm = stmt.as<tile::Gemm>();
-    found = found || (gemm && (gemm->a.type() == ir::kFloat32 || gemm->a.type().is_float8()));
-  });
-  return found;
-}
-
 }  // namespace
 
 CompiledKernel compile(const language::Kernel& kernel, const language::Arguments& arguments,
@@ -106,7 +97,7 @@ CompiledKernel compile(const language::Kernel& kernel, const language::Arguments
   compiled.assertions = std::move(program.assertions);
   compiled.source = std::move(program.source);
   compiled.entries = std::move(program.entries);
-  compiled.uses_tf32 = target.is_cuda() && multiplies_float32(compiled.traced.module);
+  compiled.uses_tf32 = target.is_cuda() && tile::has_float32_gemm(whole_program(compiled.traced.module));
   return compiled;
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/tile/operations.h"
 
+#include "compiler/ir/traverse.h"
+
 namespace tw::tile {
 
 Region whole(const ir::Buffer& buffer, const Span& span) {
@@ -9,6 +11,15 @@ Region whole(const ir::Buffer& buffer, const Span& span) {
 bool is_collective(const ir::Stmt& stmt) {
   return stmt.as<Copy>() || stmt.as<Fill>() || stmt.as<Gemm>() || stmt.as<Reduce>() || stmt.as<Scan>() ||
          stmt.as<Parallel>();
+}
+
+bool has_float32_gemm(const ir::Function& function) {
+  bool found = false;
+  ir::for_each_stmt(function.body, [&](const ir::Stmt& stmt) {
+    if (const auto* gemm = stmt.as<Gemm>())
+      found = found || gemm->a.type() == ir::kFloat32 || gemm->a.type().is_float8();
+  });
+  return found;
 }
 
 bool is_whole(const Region& region) {

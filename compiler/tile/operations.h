@@ -87,6 +87,9 @@ struct Gemm {
   }
 };
 
+/// Whether a gemm in it has float32 or float8 operands, with which tensor cores keep fewer bits than float32 has.
+bool has_float32_gemm(const ir::Function& function);
+
 /// Combines the elements along an axis, in any order, after casting them to the destination's type. Both buffers are
 /// shared or fragments. The destination has the source's shape with that axis left out or 1 long, or else the shape
 /// (1).

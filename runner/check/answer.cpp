@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "compiler/ir/integer.h"
-#include "compiler/ir/traverse.h"
 #include "compiler/source/error.h"
 #include "compiler/tile/operations.h"
 #include "runner/check/census.h"
@@ -19,15 +18,6 @@ namespace tw::check {
 namespace {
 
 using tensors::TensorView;
-
-bool has_float32_gemm(const ir::Function& function) {
-  bool found = false;
-  ir::for_each_stmt(function.body, [&](const ir::Stmt& stmt) {
-    if (const auto* gemm = stmt.as<tile::Gemm>())
-      found = found || gemm->a.type() == ir::kFloat32 || gemm->a.type().is_float8();
-  });
-  return found;
-}
 
 std::vector<size_t> result_params(const ir::Function& function) {
   const std::vector<tensors::Parameter> parameters = tensors::parameters_of(function);
@@ -233,7 +223,7 @@ class AnswerMaker {
     for (const Census& census : censuses_) largest.push_back(census.largest);
     const bool input_casts = !options_.expected.empty();
     sample.measure({.input_casts = input_casts}, largest, tolerances_);
-    if (!has_float32_gemm(function_)) {
+    if (!tile::has_float32_gemm(function_)) {
       tf32_tolerances_ = tolerances_;
       return;
     }
