@@ -9,6 +9,7 @@
 #include "compiler/language/buffers.h"
 #include "compiler/python/containers.h"
 #include "compiler/python/operators.h"
+#include "compiler/tile/limits.h"
 #include "compiler/tile/operations.h"
 
 namespace tw::language {
@@ -18,7 +19,6 @@ using Block = Builder::Block;
 using ir::LoopMode;
 
 constexpr int64_t kMaxExpandedTrips = 4096;
-constexpr size_t kMaxLoopAxes = 16;
 
 void trace_body(Tracer& tracer, const Node& statement, const std::vector<ir::Expr>& indices) {
   bind_indices(tracer.py, statement[0], indices);
@@ -204,8 +204,9 @@ int64_t bounded(Call& c, int64_t value, std::string_view parameter, int64_t leas
 }
 
 const std::vector<Value>& nest_extents(Call& c, const std::vector<Value>& extents) {
-  if (extents.empty() || extents.size() > kMaxLoopAxes) {
-    c.py.fail(fmt::format("{} takes 1 to {} extents, not {}", c.callee.name, kMaxLoopAxes, extents.size()));
+  if (extents.empty() || extents.size() > tile::kMaxWrittenLoopAxes) {
+    c.py.fail(
+        fmt::format("{} takes 1 to {} extents, not {}", c.callee.name, tile::kMaxWrittenLoopAxes, extents.size()));
   }
   return extents;
 }
@@ -219,9 +220,8 @@ Value grid(Call& c) {
 }
 
 Value pipelined(Call& c) {
-  constexpr int kMaxStages = 64;
   auto* loop = c.py.make<Serial>(std::vector{axis_of(c)});
-  loop->stages = static_cast<int>(bounded(c, c.integer("num_stages", 0), "num_stages", 0, kMaxStages));
+  loop->stages = static_cast<int>(bounded(c, c.integer("num_stages", 0), "num_stages", 0, tile::kMaxStages));
   return loop;
 }
 

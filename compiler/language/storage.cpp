@@ -9,13 +9,13 @@
 #include "compiler/language/dtype.h"
 #include "compiler/language/sizes.h"
 #include "compiler/python/containers.h"
+#include "compiler/tile/limits.h"
 
 namespace tw::language {
 namespace {
 
 using ir::Scope;
 
-constexpr size_t kMaxAxes = 16;
 constexpr int kTensorBits = 40;  ///< The most elements, as a power of two.
 constexpr int kTileBits = 28;
 
@@ -184,8 +184,8 @@ std::vector<int64_t> shape_of(Call& c, Value given, Scope scope) {
   std::vector<int64_t> shape;
   for (const Value size : sizes ? sizes->items : std::vector{given})
     shape.push_back(c.py.to_int(size, "a size in " + c.callee.name));
-  if (shape.empty() || shape.size() > kMaxAxes) {
-    c.py.fail(fmt::format("{} takes 1 to {} axes, not {}", c.callee.name, kMaxAxes, shape.size()));
+  if (shape.empty() || shape.size() > tile::kMaxAxes) {
+    c.py.fail(fmt::format("{} takes 1 to {} axes, not {}", c.callee.name, tile::kMaxAxes, shape.size()));
   }
   const int bits = scope == Scope::Global ? kTensorBits : kTileBits;
   int64_t room = int64_t{1} << bits;

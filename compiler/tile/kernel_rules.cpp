@@ -12,6 +12,7 @@
 #include "compiler/ir/math.h"
 #include "compiler/ir/probes.h"
 #include "compiler/ir/traverse.h"
+#include "compiler/tile/limits.h"
 #include "compiler/tile/verifier.h"
 
 namespace tw::tile {
@@ -20,11 +21,8 @@ namespace {
 using ir::Op;
 using ir::Scope;
 
-constexpr size_t kMaxAxes = 16;
-constexpr size_t kMaxLoopAxes = 64;
 constexpr int64_t kMaxTensorElements = int64_t{1} << 40;
 constexpr int64_t kMaxTileElements = int64_t{1} << 28;
-constexpr int kMaxStages = 64;
 
 bool is_scalar(ir::Type type) { return !type.is_vector() && type != ir::kVoid && type != ir::kPointer; }
 
@@ -146,7 +144,7 @@ class KernelRules : public Verifier {
 
   void check_loop(const Parallel& parallel) {
     require(!parallel.layout, kLowered, "a loop with a layout");
-    require(parallel.extents.size() <= kMaxLoopAxes && fits(parallel.extents, INT32_MAX),
+    require(parallel.extents.size() <= kMaxMergedLoopAxes && fits(parallel.extents, INT32_MAX),
             "past the limit of 64 axes or 2^31 - 1 iterations", Parallel::kind);
     for_each_stmt(parallel.body, [&](const ir::Stmt& stmt) {
       const auto* allocate = stmt.as<ir::Allocate>();
