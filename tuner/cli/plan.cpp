@@ -17,6 +17,7 @@
 #include "tuner/json.h"
 #include "tuner/offline_device.h"
 #include "tuner/proposals.h"
+#include "tuner/search.h"
 
 namespace tw::tuner::cli {
 namespace {
@@ -62,7 +63,7 @@ std::string forecast_text(const Plan& plan, const Census& census, const Forecast
       fmt::format("Estimated time, at {} a trial {}: {} to time them all", duration_text(time.seconds_a_trial),
                   time.from_store ? "as in the store" : "by a rule of thumb", duration_text(time.exhaustive_seconds));
   if (time.trials < census.programs) text += fmt::format(", and {} within the budget", duration_text(time.seconds));
-  return text + (strategy_of(plan) == "model" ? ". The model stops once it expects no gain.\n" : ".\n");
+  return text + (is_guided(strategy_of(plan)) ? ". The model stops once it expects no gain.\n" : ".\n");
 }
 
 std::string plan_text(const Plan& plan, const Target& target, const Census& census, const Forecast& time,
