@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <climits>
 #include <set>
+#include <stdexcept>
 
+#include "tuner/cli/columns.h"
 #include "tuner/identity.h"
-#include "tuner/json.h"
 
 namespace tw::tuner::cli {
 namespace {
@@ -15,32 +16,15 @@ namespace {
 using results::Status;
 using Row = std::vector<std::string>;
 
-constexpr size_t kRows = 10;
 constexpr size_t kCauses = 12;
 constexpr int kMessageLines = 8;
-
-double tflops(int64_t flops, double time_us) { return static_cast<double>(flops) / time_us / 1e6; }
-
-std::string aligned(const std::vector<Row>& rows) {
-  std::vector<size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], row[column].size());
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column) text += fmt::format("  {:>{}}", row[column], widths[column]);
-    text += '\n';
-  }
-  return text;
-}
 
 std::string table(const Plan& plan, const TuningResult& result) {
   const std::vector<std::string> names = plan.space.names();
   const int64_t flops = result.board.answer().flops;
   std::vector<Row> rows = {{"#", "time", "spread", "rounds", "TFLOP/s"}};
   rows[0].insert(rows[0].end(), names.begin(), names.end());
-  for (size_t rank = 0; rank < std::min(kRows, result.ranking.size()); ++rank) {
+  for (size_t rank = 0; rank < std::min(kSummaryRows, result.ranking.size()); ++rank) {
     const Standing& standing = result.ranking[rank];
     Row row = {standing.tie ? "tie" : std::to_string(rank + 1), format_time(standing.time_us),
                fmt::format("{:.1f}%", 100 * standing.spread),
@@ -51,7 +35,7 @@ std::string table(const Plan& plan, const TuningResult& result) {
     }
     rows.push_back(std::move(row));
   }
-  return aligned(rows);
+  return in_columns(rows, Flush::Right);
 }
 
 /// How the winner stands to the other programs of the final.
@@ -77,7 +61,7 @@ std::string counters_table(const TuningResult& result) {
   std::vector<const Standing*> counted;
   std::set<std::string> names;
   std::vector<Row> rows = {{"counter"}};
-  for (size_t rank = 0; rank < std::min(kRows, result.ranking.size()); ++rank) {
+  for (size_t rank = 0; rank < std::min(kSummaryRows, result.ranking.size()); ++rank) {
     const Standing& standing = result.ranking[rank];
     if (standing.counters.empty() || std::ranges::count(counted, standing.key, &Standing::key) > 0) continue;
     counted.push_back(&standing);
@@ -90,7 +74,7 @@ std::string counters_table(const TuningResult& result) {
       row.push_back(standing->counters.contains(name) ? fmt::format("{:.4g}", standing->counters.at(name)) : "-");
     }
   }
-  return names.empty() ? "" : aligned(rows) + "\n";
+  return names.empty() ? "" : in_columns(rows, Flush::Right) + "\n";
 }
 
 /// The first lines of a message, each after `prefix`.
@@ -119,50 +103,6 @@ std::string failures_text(const Scoreboard& board) {
   return text;
 }
 
-/// The word for JSON, and the sentence for people.
-std::pair<std::string, std::string> words_for(Ending ending) {
-  switch (ending) {
-    case Ending::Complete: return {"complete", ""};
-    case Ending::Candidates: return {"budget", "Stopped at the budget of candidates.\n"};
-    case Ending::Seconds: return {"seconds", "Stopped at the budget of seconds.\n"};
-    case Ending::Rejected:
-      return {"rejected",
-              "Gave up: the rules reject nearly every config. Narrow the space to those that they allow.\n"};
-    case Ending::Pruned: return {"pruned", "Gave up: nearly every config is pruned. Rule them out with --where.\n"};
-    case Ending::Converged: return {"converged", "Stopped, as more trials are unlikely to find a faster config.\n"};
-    case Ending::Interrupted: return {"interrupted", "Interrupted: these are the results so far.\n"};
-    case Ending::Failed: return {"error", ""};
-  }
-  throw std::logic_error("unknown ending");
-}
-
-/// Why no config passed, or why none may win; empty otherwise.
-std::string verdict(const TuningResult& result) {
-  if (result.dissenters) {
-    return fmt::format(
-        "No winner: {} the reference answer, which was made with {}. The kernel's text is wrong for one side or the "
-        "other: mend it, or give the job expected outputs.",
-        *result.dissenters == 1 ? "a config contradicts"
-                                : fmt::format("{} configs agree with each other and not with", *result.dissenters),
-        describe_config(result.reference_config));
-  }
-  if (result.board.count(Status::Ok) > 0) return {};
-  const bool all_rejected = result.board.total() == 0 && result.ending == Ending::Complete;
-  return all_rejected ? "No valid config: the rules reject them all." : "No valid config.";
-}
-
-Literal failures_json(const Scoreboard& board) {
-  Literal::List list;
-  for (const Failures& group : board.failures()) {
-    list.push_back({Literal::Dict{{"status", {std::string(to_string(group.status))}},
-                                  {"reason", {group.reason}},
-                                  {"count", {group.count}},
-                                  {"config", to_literal(group.example)},
-                                  {"message", {group.message}}}});
-  }
-  return {std::move(list)};
-}
-
 /// The winner's; where there is none, as in a check, the worst of each over all configs.
 std::string resources_text(const TuningResult& result) {
   if (!result.ranking.empty()) {
@@ -182,17 +122,39 @@ std::string resources_text(const TuningResult& result) {
   return fmt::format("{} {}.\n", all.size() == 1 ? "It takes" : "At worst, configs take", describe(worst));
 }
 
-Literal all_resources_json(const Scoreboard& board) {
-  Literal::List list;
-  for (const auto& [config, resources] : board.resources()) {
-    list.push_back({Literal::Dict{{"config", to_literal(config)}, {"resources", resources_json(resources)}}});
+}  // namespace
+
+double tflops(int64_t flops, double time_us) { return static_cast<double>(flops) / time_us / 1e6; }
+
+std::pair<std::string, std::string> words_for(Ending ending) {
+  switch (ending) {
+    case Ending::Complete: return {"complete", ""};
+    case Ending::Candidates: return {"budget", "Stopped at the budget of candidates.\n"};
+    case Ending::Seconds: return {"seconds", "Stopped at the budget of seconds.\n"};
+    case Ending::Rejected:
+      return {"rejected",
+              "Gave up: the rules reject nearly every config. Narrow the space to those that they allow.\n"};
+    case Ending::Pruned: return {"pruned", "Gave up: nearly every config is pruned. Rule them out with --where.\n"};
+    case Ending::Converged: return {"converged", "Stopped, as more trials are unlikely to find a faster config.\n"};
+    case Ending::Interrupted: return {"interrupted", "Interrupted: these are the results so far.\n"};
+    case Ending::Failed: return {"error", ""};
   }
-  return {std::move(list)};
+  throw std::logic_error("unknown ending");
 }
 
-Literal text_or_null(const std::string& text) { return text.empty() ? Literal() : Literal{text}; }
-
-}  // namespace
+std::string verdict(const TuningResult& result) {
+  if (result.dissenters) {
+    return fmt::format(
+        "No winner: {} the reference answer, which was made with {}. The kernel's text is wrong for one side or the "
+        "other: mend it, or give the job expected outputs.",
+        *result.dissenters == 1 ? "a config contradicts"
+                                : fmt::format("{} configs agree with each other and not with", *result.dissenters),
+        describe_config(result.reference_config));
+  }
+  if (result.board.count(Status::Ok) > 0) return {};
+  const bool all_rejected = result.board.total() == 0 && result.ending == Ending::Complete;
+  return all_rejected ? "No valid config: the rules reject them all." : "No valid config.";
+}
 
 std::string format_counts(const Scoreboard& board) {
   std::string text = fmt::format("{} ok", board.count(Status::Ok));
@@ -230,29 +192,6 @@ std::string describe_problem(const Plan& plan) {
                      tuner::describe(plan.problem));
 }
 
-Literal::Dict timing_json(const Arguments& config, double time_us, double spread, int64_t flops) {
-  return {{"config", to_literal(config)},
-          {"time_us", {time_us}},
-          {"spread", {spread}},
-          {"tflops", flops > 0 ? Literal{tflops(flops, time_us)} : Literal()}};
-}
-
-Literal readings_json(const results::Readings& readings) {
-  Literal::Dict entries;
-  for (const auto& [name, value] : readings) entries.push_back({name, {value}});
-  return entries.empty() ? Literal() : Literal{entries};
-}
-
-Literal resources_json(const std::optional<results::Resources>& resources) {
-  if (!resources) return {};
-  return {Literal::Dict{{"registers", {resources->registers}},
-                        {"spill_bytes", {resources->spill_bytes}},
-                        {"stack_bytes", {resources->stack_bytes}},
-                        {"shared_bytes", {resources->shared_bytes}},
-                        {"resident_blocks", {resources->resident_blocks}},
-                        {"occupancy", {resources->occupancy}}}};
-}
-
 std::string summary_text(const Plan& plan, const runner::DeviceInfo& device, const TuningResult& result) {
   const results::Answer& answer = result.board.answer();
   std::string text = fmt::format("{}\non {}\n\n", describe_problem(plan), describe(device));
@@ -278,62 +217,6 @@ std::string summary_text(const Plan& plan, const runner::DeviceInfo& device, con
   for (const std::string& doubt : result.surroundings.doubts()) text += fmt::format("warning: {}\n", doubt);
   text += prefixed_lines(answer.warnings, "warning: ", INT_MAX) + words_for(result.ending).second;
   return text + fmt::format("Trials: {}\n", format_counts(result.board)) + failures_text(result.board);
-}
-
-Literal summary_json(const Plan& plan, const runner::DeviceInfo& device, const TuningResult& result) {
-  const results::Answer& answer = result.board.answer();
-  Literal::List top;
-  for (size_t rank = 0; rank < std::min(kRows, result.ranking.size()); ++rank) {
-    const Standing& standing = result.ranking[rank];
-    Literal::Dict entry = timing_json(standing.config, standing.time_us, standing.spread, answer.flops);
-    entry.emplace_back("resources", resources_json(standing.resources));
-    entry.insert(
-        entry.end(),
-        {{"rounds", {standing.rounds}}, {"tie", {standing.tie}}, {"counters", readings_json(standing.counters)}});
-    top.push_back({std::move(entry)});
-  }
-  Literal::List ties;
-  for (const Standing& standing : result.ranking) {
-    if (standing.tie) ties.push_back(to_literal(standing.config));
-  }
-  Literal::Dict stations;
-  for (const auto& [name, programs] : result.stations) stations.push_back({name, {programs}});
-  const std::optional<double> drift = result.surroundings.drift();
-  Literal::List doubts;
-  for (const std::string& doubt : result.surroundings.doubts()) doubts.push_back({doubt});
-  Literal::Dict counts;
-  for (const Status status : results::kStatuses) {
-    counts.emplace_back(to_string(status), Literal{result.board.count(status)});
-  }
-  Literal::List scratch;
-  for (const std::string& name : result.scratch) scratch.push_back({name});
-  std::string warnings = answer.warnings;
-  if (const auto warning = undescribed_warning(plan)) warnings += (warnings.empty() ? "" : "\n") + warning->cause;
-  return {
-      Literal::Dict{{"kernel", {plan.kernel.path() + ":" + plan.kernel.name()}},
-                    {"problem", to_literal(plan.problem)},
-                    {"device", {device.name}},
-                    {"model", {device.model}},
-                    {"best", top.empty() ? Literal() : top.front()},
-                    {"counts", {counts}},
-                    {"reused", {result.board.reused()}},
-                    {"programs", {result.board.programs()}},
-                    {"strategy", {result.strategy}},
-                    {"priors", {Literal::Dict{{"tasks", {result.priors.tasks}}, {"trials", {result.priors.trials}}}}},
-                    {"sampled", {result.board.sampled().count}},
-                    {"checked", text_or_null(answer.basis)},
-                    {"warnings", text_or_null(warnings)},
-                    {"scratch", {scratch}},
-                    {"verdict", text_or_null(verdict(result))},
-                    {"ending", {words_for(result.ending).first}},
-                    {"top", {top}},
-                    {"ties", {ties}},
-                    {"timing", text_or_null(device.timing_method)},
-                    {"drift", drift ? Literal{*drift} : Literal()},
-                    {"doubts", {doubts}},
-                    {"stations", {stations}},
-                    {"built", all_resources_json(result.board)},
-                    {"failures", failures_json(result.board)}}};
 }
 
 }  // namespace tw::tuner::cli

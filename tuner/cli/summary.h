@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "results/report/wording.h"
 #include "tuner/tuning.h"
@@ -9,6 +10,15 @@
 namespace tw::tuner::cli {
 
 using results::format_time;
+
+/// How many of the best configs a summary lists.
+inline constexpr size_t kSummaryRows = 10;
+
+double tflops(int64_t flops, double time_us);
+/// The word for JSON, and the sentence for people.
+std::pair<std::string, std::string> words_for(Ending ending);
+/// Why no config passed, or why none may win; empty otherwise.
+std::string verdict(const TuningResult& result);
 
 /// "12 ok, 3 pruned".
 std::string format_counts(const Scoreboard& board);
