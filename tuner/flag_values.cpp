@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <cmath>
 #include <limits>
 
 #include "compiler/source/error.h"
+#include "tuner/parse_number.h"
 #include "tuner/pass_configs.h"
 
 namespace tw::tuner {
@@ -58,13 +58,6 @@ size_t value_end(const std::string& text, size_t start) {
   }
   if (depth != 0 || quote != 0) throw Error(place_in("--space", text, start), "a bracket or quote is not matched");
   return text.size();
-}
-
-template <typename Number>
-std::optional<Number> parse_number(const std::string& text) {
-  Number number{};
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return status == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <set>
@@ -11,6 +10,7 @@
 
 #include "compiler/source/error.h"
 #include "tuner/measured_formats.h"
+#include "tuner/parse_number.h"
 
 namespace tw::tuner {
 namespace {
@@ -81,9 +81,7 @@ void require_full_rows(const File& file, Table& table) {
 
 std::optional<double> number_in(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
-  double number = 0;
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return status == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+  return parse_number<double>(text);
 }
 
 Literal value_in(const std::string& cell) {

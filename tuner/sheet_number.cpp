@@ -1,9 +1,10 @@
 #include "tuner/sheet_number.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <string_view>
+
+#include "tuner/parse_number.h"
 
 namespace tw::tuner {
 namespace {
@@ -25,13 +26,6 @@ std::optional<std::string> ungrouped(std::string text, char decimal_mark) {
   return text;
 }
 
-template <typename Number>
-std::optional<Number> spelled(std::string_view text) {
-  Number number{};
-  const auto [end, status] = std::from_chars(text.begin(), text.end(), number);
-  return status == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
 std::optional<python::Literal> number_under(char decimal_mark, std::string text) {
   const std::string sign = text.starts_with('-') ? "-" : "";
   if (text.starts_with('-') || text.starts_with('+')) text.erase(0, 1);
@@ -43,9 +37,9 @@ std::optional<python::Literal> number_under(char decimal_mark, std::string text)
   if (!whole || fraction.find_first_not_of(kDigits) != std::string::npos) return std::nullopt;
 
   if (exponent.empty() && fraction.find_first_not_of('0') == std::string::npos) {
-    if (const auto integer = spelled<int64_t>(sign + *whole)) return python::Literal{*integer};
+    if (const auto integer = parse_number<int64_t>(sign + *whole)) return python::Literal{*integer};
   }
-  const std::optional<double> real = spelled<double>(sign + *whole + "." + fraction + exponent);
+  const std::optional<double> real = parse_number<double>(sign + *whole + "." + fraction + exponent);
   if (!real) return std::nullopt;
   const double written = std::pow(10.0, std::min<size_t>(whole->size() + fraction.size(), 15));
   const bool is_whole = *real == std::floor(*real) && std::abs(*real) < written;
