@@ -6,15 +6,9 @@
 namespace tw::emulator {
 namespace {
 
-using Wide = __int128;
-
 uint64_t clamped(const Type& type, Wide value) {
   const Wide most = (Wide{1} << (type.is_signed() ? type.bits - 1 : type.bits)) - 1;
   return static_cast<uint64_t>(std::clamp<Wide>(value, type.is_signed() ? -most - 1 : 0, most));
-}
-
-Wide integer(const Type& type, uint64_t bits) {
-  return type.is_signed() ? Wide{static_cast<int64_t>(type.extend(bits))} : Wide{type.extend(bits)};
 }
 
 /// A double that any narrower float rounds as it would the integer: its last bit says whether bits were dropped.
@@ -28,14 +22,14 @@ double sticky(Wide value) {
 Action from_integer(Decoder& decoder, const Type& to, const Type& from) {
   if (!to.is_float()) {
     return in_each_lane(decoder, 1, from, [=, saturates = decoder.take("sat")](uint64_t a, uint64_t, uint64_t) {
-      return saturates ? clamped(to, integer(from, a)) : to.extend(from.extend(a));
+      return saturates ? clamped(to, value_of(from, a)) : to.extend(from.extend(a));
     });
   }
   const Rounding rounding = decoder.take_rounding().value_or(Rounding::NearestEven);
   decoder.take("ftz");
   decoder.require(to != kF64 || from.bits < 64 || rounding == Rounding::NearestEven);
   return in_each_lane(decoder, 1, from, [=](uint64_t a, uint64_t, uint64_t) {
-    return to.encode(to == kF64 ? from.decode(a) : sticky(integer(from, a)), rounding);
+    return to.encode(to == kF64 ? from.decode(a) : sticky(value_of(from, a)), rounding);
   });
 }
 

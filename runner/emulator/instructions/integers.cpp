@@ -6,12 +6,6 @@
 namespace tw::emulator {
 namespace {
 
-using Wide = __int128;
-
-Wide value_of(const Type& type, uint64_t bits) {
-  return type.is_signed() ? Wide{static_cast<int64_t>(type.extend(bits))} : Wide{type.extend(bits)};
-}
-
 uint64_t low_bits(uint64_t count) { return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1; }
 
 Type take_integer_type(Decoder& decoder) {

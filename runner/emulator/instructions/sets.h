@@ -26,6 +26,13 @@ const InstructionSet& warpgroup_matrices();
 /// What a call of a function of the CUDA runtime does. Null if there is none of that name.
 Action system_call(std::string_view name, const std::vector<Slot>& arguments);
 
+using Wide = __int128;
+
+/// The integer that a register holds, signed or not.
+inline Wide value_of(const Type& type, uint64_t bits) {
+  return type.is_signed() ? Wide{static_cast<int64_t>(type.extend(bits))} : Wide{type.extend(bits)};
+}
+
 /// The instruction `d, a, b, c` that sets `d = function(a, b, c)` in each lane. Sources past `arity` are 0.
 template <class Function>
 Action in_each_lane(Decoder& decoder, size_t arity, const Type& type, Function function) {
