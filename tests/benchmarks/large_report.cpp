@@ -4,11 +4,12 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <random>
+#include <stdexcept>
 
 #include "results/store.h"
+#include "tests/support/quiet_tune.h"
 #include "tuner/identity.h"
 
 namespace tw::tuner {
@@ -16,14 +17,10 @@ namespace {
 
 constexpr int kReportedTrials = 100'000;
 
-void tune_quietly(const std::string& arguments) {
-  const std::string command = fmt::format("'{}' {} --device cpu >/dev/null 2>&1", TILEWRIGHT_TUNE_PROGRAM, arguments);
-  if (std::system(command.c_str()) != 0) throw std::runtime_error("this failed: " + command);
-}
-
 /// Each problem has the manifest and the source of a real one. A tenth of the trials fail.
 void make_store(const std::string& path, int problems) {
-  tune_quietly(fmt::format("search-spaces/gemm.json --set M=256 --set N=256 --set K=256 --budget 1 --db '{}'", path));
+  test::tune_quietly(
+      fmt::format("search-spaces/gemm.json --set M=256 --set N=256 --set K=256 --budget 1 --db '{}'", path));
   results::Store store = results::Store::open(path);
   results::Campaign real = store.campaigns().at(0);
   std::mt19937 random(0);
@@ -69,7 +66,7 @@ void register_reports(const std::filesystem::path& folder, int problems) {
   for (const char* ending : {"html", "md", "csv", "json", "t4.json"}) {
     const std::string file = folder / fmt::format("{}.{}", problems, ending);
     const auto run = [=](benchmark::State& state) {
-      while (state.KeepRunning()) tune_quietly(fmt::format("report --db '{}' -o '{}'", store, file));
+      while (state.KeepRunning()) test::tune_quietly(fmt::format("report --db '{}' -o '{}'", store, file));
       state.counters["MB"] = static_cast<double>(std::filesystem::file_size(file)) / 1e6;
     };
     benchmark::RegisterBenchmark(fmt::format("problems:{}/{}", problems, ending).c_str(), run)

@@ -2,9 +2,8 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include <cstdlib>
-
 #include "results/store.h"
+#include "tests/support/quiet_tune.h"
 #include "tests/support/scratch_folder.h"
 #include "tuner/identity.h"
 
@@ -14,11 +13,6 @@ namespace {
 constexpr int kStoredProblems = 2000;
 constexpr int kTrialsOfAProblem = 500;
 constexpr const char* kGemm = "search-spaces/gemm.py --set M=256 --set N=256 --set K=256 --set dtype=float32";
-
-void run_tune(const std::string& arguments) {
-  const std::string command = fmt::format("'{}' {} --device cpu >/dev/null 2>&1", TILEWRIGHT_TUNE_PROGRAM, arguments);
-  if (std::system(command.c_str()) != 0) throw std::runtime_error("this failed: " + command);
-}
 
 /// With made-up trials of the same kernel on the same device, which no index tells from the real ones sooner.
 void fill_store(const std::string& path) {
@@ -51,10 +45,10 @@ void measure_commands() {
       {"best", fmt::format("best {}", kGemm)}};
   for (const auto& [name, arguments] : commands) {
     const std::string command = fmt::format("{} --db '{}'", arguments, path);
-    run_tune(command);
+    test::tune_quietly(command);
     benchmark::RegisterBenchmark(name.c_str(),
                                  [command](benchmark::State& state) {
-                                   while (state.KeepRunning()) run_tune(command);
+                                   while (state.KeepRunning()) test::tune_quietly(command);
                                  })
         ->UseRealTime()
         ->Unit(benchmark::kMillisecond)

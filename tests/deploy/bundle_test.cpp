@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <cstring>
 #include <random>
 #include <span>
@@ -6,6 +5,7 @@
 #include "deploy/bundle.h"
 #include "results/hash.h"
 #include "tests/deploy/opened.h"
+#include "tests/support/rounds.h"
 
 namespace tw::test {
 namespace {
@@ -63,7 +63,6 @@ void mutate(std::span<char> part, std::mt19937_64& random) {
 
 // The checksums are made right again, or they would stop every change. No binary is run: a bundle is trusted as code.
 TEST_CASE("fuzzed tables and recipes get an answer or an error") {
-  const char* rounds = std::getenv("TILEWRIGHT_TEST_ROUNDS");
   std::vector<deploy::Tuned> problems = {fill_winner(4, 0), fill_winner(8, 1)};
   problems[1].advice.options.push_back({"{}", 1, "N 6 >= N 3 % &", "N 7 + 8 //", 1, 1, true});
   problems[1].ranged = {"N"};
@@ -76,7 +75,7 @@ TEST_CASE("fuzzed tables and recipes get an answer or an error") {
   std::mt19937_64 random(1);
   const Opened file(fill_bundle());
   int opened = 0;
-  for (int round = 0; round < 3000 * (rounds != nullptr ? std::atoi(rounds) : 1); ++round) {
+  for (int round = 0; round < 3000 * rounds(1); ++round) {
     std::vector programs(2, to_bytes(program));
     if (round % 3 == 0) mutate(programs[1], random);
     std::string bytes = deploy::bundle_bytes(tables, programs);

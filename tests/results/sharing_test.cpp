@@ -9,6 +9,7 @@
 
 #include "tests/results/child.h"
 #include "tests/results/store_fixture.h"
+#include "tests/support/files.h"
 
 namespace tw::results {
 namespace {
@@ -19,11 +20,7 @@ using Names = std::set<std::string>;
 StoreOptions on(bool local) { return {.file_system = FileSystem{.local = local}}; }
 
 struct Sharing : Fixture {
-  Names files() const {
-    Names names;
-    for (const auto& entry : fs::directory_iterator(folder.path())) names.insert(entry.path().filename());
-    return names;
-  }
+  Names files() const { return test::file_names(folder.path()); }
 
   Names stored(bool local) const {
     Names configs;

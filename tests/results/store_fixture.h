@@ -1,11 +1,10 @@
 #pragma once
 
-#include <fstream>
-#include <sstream>
 #include <string>
 
 #include "results/store.h"
 #include "tests/support/catch.h"
+#include "tests/support/files.h"
 #include "tests/support/scratch_folder.h"
 
 namespace tw::results {
@@ -24,11 +23,7 @@ inline Trial timed(const std::string& config, double time, const std::string& so
                       .cost = Cost{time / 10, 0.5}}};
 }
 
-inline std::string contents(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return text.str();
-}
+inline std::string contents(const std::string& path) { return test::file_text(path); }
 
 inline std::string query(const std::string& path, const char* sql) {
   const Database database(path, false);

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "results/database.h"
+#include "tests/support/files.h"
 #include "tests/support/probed_kernels.h"
 #include "tests/tuner/program.h"
 
@@ -28,12 +29,7 @@ def picky(block=32, spare=0):
 )";
 
 struct Debugging : Program {
-  Names names_in(const std::string& subfolder) const {
-    Names names;
-    for (const auto& entry : std::filesystem::directory_iterator(folder.path() / subfolder))
-      names.insert(entry.path().filename());
-    return names;
-  }
+  Names names_in(const std::string& subfolder) const { return test::file_names(folder.path() / subfolder); }
 
   std::string text(const std::string& name) const { return file_text(folder.path() / name); }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "tests/runner/surroundings.h"
+#include "tests/support/rounds.h"
 #include "tests/tuner/program.h"
 
 // What `tune` and its store come through.
@@ -52,12 +53,11 @@ TEST_CASE_METHOD(Overnight, "A compiler that hangs costs one candidate, which th
 
 // TILEWRIGHT_TEST_ROUNDS sets the number of kills.
 TEST_CASE_METHOD(Overnight, "However often tune is killed, it repeats no trial that it has reported") {
-  const char* rounds = std::getenv("TILEWRIGHT_TEST_ROUNDS");
   const std::regex trial(R"(\] (block=\d+): )");
   std::mt19937 random(1);
   std::set<std::string> reported;
   int size = 64;
-  for (int kills = rounds != nullptr ? std::stoi(rounds) : 6; kills > 0;) {
+  for (int kills = test::rounds(6); kills > 0;) {
     const Finished run = shell(fmt::format(
         R"(TILEWRIGHT_CACHE=cache TILEWRIGHT_CACHE_MB=10 timeout --foreground -s KILL {:.3f} "$TUNE" scale.py:scale \
            --set n={} --space block=$(seq -s, 12) --device cpu --threads 1)",

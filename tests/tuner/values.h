@@ -1,24 +1,19 @@
 #pragma once
 
-#include <fstream>
-#include <sstream>
 #include <string>
 
 #include "tests/support/catch.h"
+#include "tests/support/files.h"
 #include "tuner/json.h"
 
 namespace tw::tuner {
+
+using test::file_text;
 
 /// Arguments from JSON.
 inline Arguments args(const std::string& json) { return arguments_from_json(json, "test"); }
 
 inline std::string json_of(const Arguments& arguments) { return to_json(to_literal(arguments)); }
-
-inline std::string file_text(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return text.str();
-}
 
 /// The text of a kernel file of these tests, with the first `from` replaced by `to`.
 inline std::string kernel_text(const std::string& name, const std::string& from = "", const std::string& to = "") {

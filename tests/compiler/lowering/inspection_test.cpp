@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 
-#include <fstream>
 #include <set>
-#include <sstream>
 #include <thread>
 
 #include "compiler/compile/inspection.h"
@@ -12,6 +10,7 @@
 #include "compiler/tile/printer.h"
 #include "tests/compiler/lowering/kernel_run.h"
 #include "tests/support/catch.h"
+#include "tests/support/files.h"
 #include "tests/support/scratch_folder.h"
 
 namespace tw::test {
@@ -19,12 +18,6 @@ namespace {
 
 const std::string kGemm = "search-spaces/gemm.py";
 const std::string kTwoLaunches = "tests/compiler/lowering/programs.py:two_launches_and_awkward_names";
-
-std::string text_of(const std::filesystem::path& file) {
-  std::ostringstream text;
-  text << std::ifstream(file).rdbuf();
-  return text.str();
-}
 
 struct Inspected {
   ScratchFolder folder;
@@ -36,11 +29,7 @@ struct Inspected {
     return compile(language::Kernel(kGemm), all, options);
   }
 
-  std::set<std::string> files() const {
-    std::set<std::string> names;
-    for (const auto& entry : std::filesystem::directory_iterator(folder.path())) names.insert(entry.path().filename());
-    return names;
-  }
+  std::set<std::string> files() const { return file_names(folder.path()); }
 };
 
 struct Recorder : passes::Instrument {
@@ -64,12 +53,12 @@ TEST_CASE_METHOD(Inspected, "a dump has the IR before the first pass and after e
     std::set<std::string> expected = {"01_notes.txt"};
     for (size_t n = 0; n < recorder.steps.size(); ++n) {
       const std::string name = fmt::format("{:02}_{}.ir", n, recorder.steps[n].first);
-      CHECK(text_of(folder.path() / name) == recorder.steps[n].second);
+      CHECK(file_text(folder.path() / name) == recorder.steps[n].second);
       expected.insert(name);
     }
     CHECK(files() == expected);
-    CHECK(text_of(folder.path() / "00_input.ir") == to_text(compiled.traced.module));
-    CHECK(text_of(folder.path() / *expected.rbegin()) == to_text(compiled.core));
+    CHECK(file_text(folder.path() / "00_input.ir") == to_text(compiled.traced.module));
+    CHECK(file_text(folder.path() / *expected.rbegin()) == to_text(compiled.core));
     CHECK(compiled.source == gemm({}, {target}).source);
   }
 }
@@ -190,8 +179,8 @@ TEST_CASE_METHOD(Inspected, "IR debug info puts every statement and expression a
   const Target target = GENERATE(cpu_target(16), cuda_target(80), cuda_target(90));
   const ir::Module core = gemm({{"tw.debug_info", {std::string("ir")}}}, {target}).core;
   const std::filesystem::path file = folder.path() / "lowered.ir";
-  CHECK(text_of(file) == to_text(gemm({}, {target}).core));
-  CHECK(text_of(file) == core.functions[0].span->file->text);
+  CHECK(file_text(file) == to_text(gemm({}, {target}).core));
+  CHECK(file_text(file) == core.functions[0].span->file->text);
   LineChecker(core, file);
 }
 

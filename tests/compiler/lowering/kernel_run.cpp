@@ -40,11 +40,6 @@ CompiledKernel compile_verified(const std::string& kernel, std::string_view argu
   return compile(language::Kernel(kernel), arguments(argument_text), options);
 }
 
-int rounds(int usual) {
-  const char* asked = std::getenv("TILEWRIGHT_TEST_ROUNDS");
-  return asked ? std::stoi(asked) : usual;
-}
-
 std::vector<Target> cpu_targets() {
   std::vector<Target> targets;
   for (int bytes = host_cpu_target().vector_bytes; bytes >= 16; bytes /= 2) targets.push_back(cpu_target(bytes));

@@ -4,6 +4,7 @@
 
 #include "runner/device.h"
 #include "runner/outcome.h"
+#include "tests/support/rounds.h"
 #include "tests/support/tensor_values.h"
 
 namespace tw::test {
@@ -14,9 +15,6 @@ language::Arguments arguments(std::string_view text);
 /// Compiles. As in every test, the IR is verified before and after every pass.
 CompiledKernel compile_verified(const std::string& kernel, std::string_view argument_text,
                                 const CompileOptions& options);
-
-/// $TILEWRIGHT_TEST_ROUNDS asks for a longer run than CI's.
-int rounds(int usual);
 
 /// The kernels of programs.py.
 inline constexpr std::array kProgramNames = {"bias_and_activation",

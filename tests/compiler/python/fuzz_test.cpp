@@ -1,20 +1,16 @@
-#include <cstdlib>
-
 #include "compiler/python/limits.h"
 #include "tests/compiler/python/every_syntax.h"
 #include "tests/compiler/python/program.h"
 #include "tests/compiler/python/random_program.h"
 #include "tests/support/catch.h"
+#include "tests/support/rounds.h"
 
 using namespace tw;
 using namespace tw::python;
 
 namespace {
 
-int rounds() {
-  const char* asked = std::getenv("TILEWRIGHT_TEST_ROUNDS");
-  return asked ? std::atoi(asked) : 1000;
-}
+int rounds() { return test::rounds(1000); }
 
 /// Whether the program has a result. Most of the limits are used up first, so that an endless loop ends soon.
 bool runs(const std::string& text, std::mt19937& random) {

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <random>
 
@@ -12,6 +11,7 @@
 #include "runner/reference/interpreter.h"
 #include "runner/tensors/parameters.h"
 #include "tests/support/catch.h"
+#include "tests/support/rounds.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/tensor_values.h"
 
@@ -218,11 +218,10 @@ TEST_CASE_METHOD(Sample, "whatever value is changed, the file is refused or comp
       nullptr,       -1,     0,          1,       3,           INT32_MAX, INT64_MAX,    INT64_MIN, true,     false,
       Json::array(), "bool", "int64",    "uint8", "float32x4", "pointer", "void",       "local",   "global", "fragment",
       "Shl",         "Div",  "FloorMod", "And",   "Select",    "Address", "vectorized", "expanded"};
-  const char* rounds = std::getenv("TILEWRIGHT_TEST_ROUNDS");
   const Json original = json;
   std::mt19937 random(1);
   int opened = 0;
-  for (int round = 0; round < (rounds ? std::atoi(rounds) : 300); ++round) {
+  for (int round = 0; round < test::rounds(300); ++round) {
     json = original;
     const std::string& pointer = pointers[random() % pointers.size()];
     Json& value = json[Json::json_pointer(pointer)];

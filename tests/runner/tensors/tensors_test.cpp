@@ -1,14 +1,13 @@
 #include <cmath>
 #include <cstring>
-#include <fstream>
 #include <numeric>
 #include <set>
-#include <sstream>
 
 #include "compiler/source/error.h"
 #include "runner/tensors/fill.h"
 #include "runner/tensors/npy.h"
 #include "tests/support/catch.h"
+#include "tests/support/files.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/tensor_values.h"
 
@@ -45,9 +44,7 @@ Numbers read(const std::string& contents, std::string_view type, const std::vect
 std::string written(const Tensor& tensor) {
   const test::ScratchFolder folder;
   write_npy(folder.path() / "x.npy", tensor.view());
-  std::ostringstream contents;
-  contents << std::ifstream(folder.path() / "x.npy").rdbuf();
-  return contents.str();
+  return test::file_text(folder.path() / "x.npy");
 }
 
 TEST_CASE("every 16-bit float, and every tie between two, converts as the compiler's own code has it") {
