@@ -18,8 +18,8 @@ struct TensorMap {
 
 /// One entry point of the generated code. A kernel's entries run in order, each over `blocks` blocks.
 ///
-/// CUDA: `extern "C" __global__ void symbol(tensor pointers..., tensor maps...)`, on a 1-D grid of 1-D blocks, with
-///       `memory_bytes` of dynamic shared memory.
+/// CUDA: `extern "C" __global__ void symbol(tensor pointers..., sizes..., tensor maps...)`, on a 1-D grid of 1-D
+///       blocks, with `memory_bytes` of dynamic shared memory.
 /// CPU:  `extern "C" void symbol(void* const* tensors, char* scratch, int block)`. `scratch` is `memory_bytes` that no
 ///       other running block uses, aligned to 64.
 /// Tensors come in the order of the function's params, dense and row-major, aligned to 16, and do not overlap.
