@@ -9,6 +9,7 @@
 #include "deploy/contents.h"
 #include "tuner/contest.h"
 #include "tuner/export/cover.h"
+#include "tuner/export/holding.h"
 #include "tuner/export/packing.h"
 #include "tuner/export/ranged.h"
 #include "tuner/identity.h"
@@ -22,7 +23,7 @@ constexpr double kTolerableSlowdown = 1.03;
 
 std::string title_of(const results::Campaign& campaign) {
   const Arguments arguments = arguments_from_json(campaign.problem.arguments, "arguments in the store");
-  return campaign.problem.kernel + (arguments.empty() ? "" : " with " + describe(arguments));
+  return problem_title(campaign.problem.kernel, arguments);
 }
 
 /// Exports the problems of one kernel on one device.

@@ -28,9 +28,11 @@ std::vector<TimedConfig> ranking_of(const results::Campaign& campaign) {
 
 }  // namespace
 
-std::string Holding::title() const {
-  return plan.kernel.name() + (plan.problem.empty() ? "" : " with " + describe(plan.problem));
+std::string problem_title(const std::string& kernel, const Arguments& problem) {
+  return kernel + (problem.empty() ? "" : " with " + describe(problem));
 }
+
+std::string Holding::title() const { return problem_title(plan.kernel.name(), plan.problem); }
 
 Reviver::Reviver(const results::Store& store, const results::Campaign& latest)
     : store_(store), path_(latest.manifest.path) {

@@ -12,6 +12,9 @@
 
 namespace tw::tuner {
 
+/// "gemm with K=64 M=64 N=64".
+std::string problem_title(const std::string& kernel, const Arguments& problem);
+
 /// A stored winner that the kernel, as it is now, still stands behind.
 struct Holding {
   Holding(Job own_job, Plan own_plan, const Target& target, std::vector<TimedConfig> own_ranking)
@@ -24,7 +27,6 @@ struct Holding {
 
   /// The config that is exported.
   const Arguments& config() const { return ranking.front().config; }
-  /// "gemm with K=64 M=64 N=64".
   std::string title() const;
 
   Job job;
