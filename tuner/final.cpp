@@ -19,7 +19,12 @@ using results::Status;
 constexpr size_t kBuildsKept = 16;
 constexpr size_t kLeastRounds = 5;
 constexpr size_t kMostRounds = 40;
-constexpr std::chrono::seconds kLongestFinal{20};  // Unless the least rounds take longer.
+
+/// A final may take a third as long as its search did, unless the least rounds take longer.
+std::chrono::milliseconds allowance_after(std::chrono::steady_clock::duration search) {
+  using std::chrono::milliseconds;
+  return std::clamp(duration_cast<milliseconds>(search) / 3, milliseconds(2500), milliseconds(20'000));
+}
 
 /// Whether the leader's standing against each of the others is known. Each has its first round, and the final's.
 bool is_decided(const std::vector<Outcome>& outcomes) {
@@ -119,7 +124,8 @@ Final::Field Final::field_of(const std::vector<std::string>& keys) {
 
 /// False if a finalist failed.
 bool Final::race(const Field& field, const std::function<bool()>& has_time) {
-  const auto deadline = std::chrono::steady_clock::now() + kLongestFinal;
+  const auto now = std::chrono::steady_clock::now();
+  const auto deadline = now + allowance_after(now - search_start_);
   const auto goes_on = [&](const std::vector<Outcome>& outcomes, size_t rounds) {
     if (rounds < kLeastRounds) return true;
     return rounds < kMostRounds && has_time() && std::chrono::steady_clock::now() < deadline && !is_decided(outcomes);

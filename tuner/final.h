@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <map>
 #include <optional>
@@ -53,6 +54,7 @@ class Final {
   Surroundings& surroundings_;
   Listener& listener_;
   Commit commit_;
+  std::chrono::steady_clock::time_point search_start_ = std::chrono::steady_clock::now();
   std::map<std::string, Contender> contenders_;  ///< By their outcomes' keys.
   std::optional<Contender> champion_;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "compiler/ir/analyzer.h"
 #include "compiler/ir/inliner.h"
 #include "compiler/ir/sizes.h"
 #include "compiler/ir/traverse.h"
@@ -15,15 +16,35 @@ std::string joined(const std::string& a, const std::string& b, char operation) {
   return a.empty() || b.empty() ? a + b : fmt::format("{} {} {}", a, b, operation);
 }
 
+/// For a count of tiles that was rounded up, the elements that they hold, and a few more for starting each; else empty.
+std::string live_elements(const ir::Expr& count) {
+  constexpr int kElementsOfAStart = 2;
+  const std::optional<int64_t> tile = count->op == ir::Op::FloorDiv ? as_int(count->args[1]) : std::nullopt;
+  if (!tile) return {};
+  const ir::Linear size = ir::Analyzer().linear(count->args[0] - (*tile - 1));
+  if (size.offset != 0 || size.terms.empty()) return {};
+  return fmt::format("{} {} * {} +", to_formula(count), kElementsOfAStart,
+                     to_formula(size.to_expr(count->type, count->span)));
+}
+
+bool has_gemm(const ir::Stmt& body) {
+  bool found = false;
+  for_each_stmt(body, [&](const ir::Stmt& stmt) { found = found || stmt.as<tile::Gemm>() != nullptr; });
+  return found;
+}
+
 class TripCounter final : public ir::Visitor {
  public:
   using Visitor::visit;
+  explicit TripCounter(bool skips_padding) : skips_padding_(skips_padding) {}
 
   /// Empty if it does not follow the sizes.
   std::string enter(const ir::Expr& counter, const ir::Expr& extent) {
     const ir::Expr length = substitute(extent, known_);
     if (as_int(length) || follows_sizes(length)) known_[counter.get()] = length / 2;
-    return follows_sizes(length) ? to_formula(length) : "";
+    if (!follows_sizes(length)) return {};
+    const std::string live = skips_padding_ ? live_elements(length) : "";
+    return live.empty() ? to_formula(length) : live;
   }
 
   void visit(const ir::Stmt& stmt) override {
@@ -43,6 +64,7 @@ class TripCounter final : public ir::Visitor {
   std::string trips;
 
  private:
+  bool skips_padding_;
   ir::Substitution known_;
 };
 
@@ -53,13 +75,20 @@ std::string work_formula(const ir::Module& traced, const Target& target) {
   for_each_stmt(whole_program(traced).body, [&](const ir::Stmt& stmt) {
     const auto* launch = stmt.as<ir::Launch>();
     if (!launch) return;
-    TripCounter counter;
-    std::string waves;
+    const bool skips_padding = !target.is_cuda() && has_gemm(launch->body);
+    TripCounter counter(skips_padding);
+    std::string blocks;
+    std::string elements;
     for (size_t axis = 0; axis < launch->grid.size(); ++axis) {
-      counter.enter(launch->block_vars[axis], launch->grid[axis]);
-      waves = joined(waves, to_formula(launch->grid[axis]), '*');
+      elements = joined(elements, counter.enter(launch->block_vars[axis], launch->grid[axis]), '*');
+      blocks = joined(blocks, to_formula(launch->grid[axis]), '*');
     }
+    std::string waves = blocks;
     if (target.processors > 1) waves += fmt::format(" {} + {} //", target.processors - 1, target.processors);
+    if (skips_padding && !elements.empty()) {
+      // Scaled, so that the division loses little.
+      waves = target.processors > 1 ? fmt::format("{} 64 * {} // {} *", elements, blocks, waves) : elements;
+    }
     counter.visit(launch->body);
     // What a block does outside its loops counts as half a trip.
     work = joined(work, joined(waves, counter.trips.empty() ? "" : counter.trips + " 2 * 1 +", '*'), '+');

@@ -8,7 +8,8 @@
 namespace tw::tuner {
 
 /// A formula that a kernel's time should be in proportion to, as its run-time sizes change: for each launch, the waves
-/// of blocks times the trips of a middle block's loops. So it counts padding, and processors that are left idle.
+/// of blocks times the trips of a middle block's loops. So it counts processors that are left idle, and padding, unless
+/// a CPU's gemm skips that.
 std::string work_formula(const ir::Module& traced, const Target& target);
 
 }  // namespace tw::tuner

@@ -43,7 +43,7 @@ constexpr std::array kKnobs = {
     Knob{"compiler.micro_vectors", &passes::Knobs::micro_vectors, 0, 8, {0, 0, 0}, Target::Kind::Cpu},
     Knob{"compiler.micro_unroll", &passes::Knobs::micro_unroll, 1, 16, {4, 4, 4}, Target::Kind::Cpu},
     Knob{"compiler.prefetch", &passes::Knobs::prefetch, 0, 64, {0, 0, 0}, Target::Kind::Cpu},
-    Knob{"compiler.in_place", &passes::Knobs::in_place, 0, 2, {1, 2, 2}, Target::Kind::Cpu},
+    Knob{"compiler.in_place", &passes::Knobs::in_place, 0, 3, {1, 2, 3}, Target::Kind::Cpu},
     Knob{"compiler.dot", &passes::Knobs::dot, 0, 2, {2, 1, 0}, Target::Kind::Cpu},
 };
 

@@ -15,6 +15,8 @@
 namespace tw::cpu {
 namespace {
 
+constexpr int64_t kRowsThatRepayPacking = 32;
+
 bool has_whole_rows(const Source& source) { return source.axes[1] + 1 == std::ssize(source.starts); }
 
 class Tensorizer : public ir::Mutator {
@@ -192,7 +194,7 @@ class Tensorizer : public ir::Mutator {
     };
     const bool sweeps = in_place > 0 && can_stay(notes.b) && has_whole_rows(*notes.b) && !gemm.transpose_b &&
                         cover.is_wholly_built_in();
-    if (can_stay(notes.a) && in_place > (!gemm.transpose_a && has_whole_rows(*notes.a) ? 0 : 1)) {
+    if (can_stay(notes.a) && (!gemm.transpose_a && has_whole_rows(*notes.a) ? in_place > 0 : in_place == 2)) {
       block = reading(std::move(block), 0, *notes.a);
       bypassed_.insert(gemm.a.buffer);
       operands.reads_tensors = true;
@@ -210,8 +212,9 @@ class Tensorizer : public ir::Mutator {
     // One step leaves no stage to prefetch in, but the next panel is worth it all the same.
     const bool is_one_step = as_int(notes.b->tensor->shape[notes.b->axes[0]]).value_or(INT64_MAX) <= gemm.k();
     const bool prefetches = take_prefetch_of(*notes.b) || is_one_step;
-    return sweep_panels({cover, block, operands, *notes.b, in_place < 2, prefetches}, lanes_of(context_.target),
-                        layouts_, span);
+    const bool packs = in_place == 3 || (in_place == 1 && block.axes[0].extent > kRowsThatRepayPacking);
+    return sweep_panels({cover, block, operands, *notes.b, packs, prefetches}, lanes_of(context_.target), layouts_,
+                        span);
   }
 
   const ir::Launch& launch_;

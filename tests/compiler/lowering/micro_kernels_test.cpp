@@ -72,7 +72,7 @@ TEST_CASE("a CPU gemm reads nothing past its tensors and is right, under any kno
         "M={} N={} K={} bm={} bn={} bk={} flip_a={} flip_b={} compiler.in_place={} compiler.micro_rows={} "
         "compiler.micro_vectors={} compiler.micro_unroll={} compiler.prefetch={}",
         among({1, 3, 13, 50}), among({48, 96, 37, 200}), among({1, 33, 40}), among({1, 7, 16, 64}),
-        among({16, 21, 48, 84, 128}), among({1, 8, 20, 40}), among({0, 0, 1}), among({0, 0, 1}), among({0, 1, 2, 2}),
+        among({16, 21, 48, 84, 128}), among({1, 8, 20, 40}), among({0, 0, 1}), among({0, 0, 1}), among({0, 1, 2, 3, 3}),
         among({0, 2, 5}), among({0, 1, 3}), among({1, 3, 4}), among({0, 8}));
     const int bytes = std::min(among({16, 32, 64, 64}), host_cpu_target().vector_bytes);
     INFO(settings << " with vectors of " << bytes);
@@ -94,7 +94,8 @@ TEST_CASE("the knobs choose the micro-kernel, and what it reads in place") {
   CHECK((!copies("", "a") && !copies("", "b") && copies("", "panel")));
   CHECK(copies("flip_b=True", "b"));
   CHECK_FALSE(copies("compiler.in_place=2", "panel"));
-  CHECK_FALSE(copies("M=1", "panel"));
+  CHECK_FALSE(copies("M=20", "panel"));
+  CHECK(copies("M=20 compiler.in_place=3", "panel"));
 }
 
 TEST_CASE("a CPU gemm finishes its patches as it goes only where nothing else can tell") {
