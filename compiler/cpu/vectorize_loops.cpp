@@ -1,6 +1,7 @@
 #include "compiler/cpu/passes.h"
 #include "compiler/cpu/vector_math.h"
 #include "compiler/ir/calls.h"
+#include "compiler/ir/traverse.h"
 #include "compiler/passes/vectorize.h"
 
 namespace tw::cpu {
@@ -54,10 +55,31 @@ class CpuVectors : public passes::VectorUnit {
   const Target& target_;
 };
 
+/// GCC converts lane by lane where one step would change a width more than twofold, so bytes go by way of 16 and 32
+/// bits.
+ir::Expr in_small_steps(const ir::Expr& expr) {
+  if (expr->op != Op::Cast || !expr->type.is_vector()) return expr;
+  const ir::Expr& value = expr->args[0];
+  const auto with_bits = [](ir::Type type, uint8_t bits) {
+    type.bits = bits;
+    return type;
+  };
+  const ir::Type word = ir::kInt32.with_lanes(expr->type.lanes);
+  if (value->type.is_integer() && value->type.bits == 8 && expr->type.bits >= 32) {
+    return cast(expr->type, cast(word, cast(with_bits(value->type, 16), value)));
+  }
+  if (expr->type.is_integer() && expr->type.bits == 8 && value->type.bits >= 32) {
+    return cast(expr->type, cast(with_bits(expr->type, 16), cast(word, value)));
+  }
+  return expr;
+}
+
 }  // namespace
 
 ir::Launch vectorize_loops(ir::Launch launch, const Context& context) {
-  return passes::vectorize(std::move(launch), CpuVectors(context.target));
+  launch = passes::vectorize(std::move(launch), CpuVectors(context.target));
+  launch.body = rewrite_exprs(launch.body, in_small_steps);
+  return launch;
 }
 
 }  // namespace tw::cpu
