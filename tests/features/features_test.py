@@ -230,6 +230,17 @@ class Features(unittest.TestCase):
         }
         self.check("small_moves", {"X": x}, expected)
 
+    def test_bytes_keep_their_sign_when_widened_and_wrap_when_narrowed(self):
+        x = np.arange(-128, 128).astype(np.int8)
+        narrow = [(x.astype(np.int32) * 37).astype(np.int8), (x * 0.75).astype(np.int8)]
+        self.check("byte_casts", {"X": x}, {"Wide": [x, x.view(np.uint8)], "Narrow": narrow})
+
+    def test_powers_far_outside_the_range_are_zero_or_infinite(self):
+        sizes = np.array([160, 255, 256, 383, 384, 1e3, 4e6, 9e6, 2e7, 1e9, 1e15, 1e20, 1e30, 3e38, np.inf, np.nan])
+        x = np.concatenate([sizes, -sizes]).astype(np.float32)
+        powers = np.where(np.isnan(x), np.nan, np.where(x > 0, np.inf, 0))
+        self.check("far_powers", {"X": x}, {"Y": [powers, powers]})
+
 
 if __name__ == "__main__":
     unittest.main(argv=sys.argv[:1])

@@ -375,3 +375,28 @@ def small_moves(X):
             Slices[i, 0:4] = x[i, 8:12]
             Slices[i, 4:8] = 9
     return Turned, Dots, Slices
+
+
+@tilelang.jit
+def byte_casts(X):
+    X: T.Tensor((256,), T.int8)
+    Wide = T.empty((2, 256), T.float32)
+    Narrow = T.empty((2, 256), T.int8)
+    with T.Kernel(1, threads=32):
+        for i in T.Parallel(256):
+            Wide[0, i] = X[i].astype(T.float32)
+            Wide[1, i] = X[i].astype(T.uint8).astype(T.int32)
+            Narrow[0, i] = (X[i].astype(T.int32) * 37).astype(T.int8)
+            Narrow[1, i] = (X[i].astype(T.float32) * 0.75).astype(T.int8)
+    return Wide, Narrow
+
+
+@tilelang.jit
+def far_powers(X):
+    X: T.Tensor((32,), T.float32)
+    Y = T.empty((2, 32), T.float32)
+    with T.Kernel(1, threads=32):
+        for i in T.Parallel(32):
+            Y[0, i] = T.exp(X[i])
+            Y[1, i] = T.exp2(X[i])
+    return Y
