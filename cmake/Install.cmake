@@ -26,6 +26,8 @@ file(REAL_PATH ${TILEWRIGHT_DLPACK_HEADER} dlpack_header)
 install(FILES ${dlpack_header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tilewright/third_party/dlpack)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tilewright)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tilewright)
+# Where the manual's link to it leads.
+install(FILES tests/deploy/users/server.c DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tilewright/tests/deploy/users)
 
 install(EXPORT Tilewright NAMESPACE Tilewright:: FILE TilewrightConfig.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(TilewrightConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

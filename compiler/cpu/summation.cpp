@@ -56,6 +56,9 @@ bool can_run_early(const Summation& summation, const ir::Stmt& clearing, const i
   std::vector<ir::Buffer> written = {summation.sums};
   for (const ir::Store& store : summation.epilogue) {
     stores.emplace_back(store, adding.span());
+    if (std::ranges::count(written, store.buffer) > 0) continue;
+    // What is read before it is written comes from an earlier trip of some outer loop.
+    if (uses_of(store.buffer, ir::seq(stores)) > 1) return false;
     written.push_back(store.buffer);
   }
   const ir::Stmt epilogue = ir::seq(stores);

@@ -24,7 +24,7 @@ struct Summation {
   ir::Expr is_last;
   ir::Expr row;
   ir::Expr column;
-  /// The bodies of the loops that follow, for that row and column. No other code uses the tiles that they write.
+  /// The bodies of the loops that follow, for that row and column. The tiles that they write live no longer.
   std::vector<ir::Store> epilogue;
   ir::Expr live_rows;  ///< If set, the epilogue is left out from that row on.
 

@@ -37,6 +37,7 @@ Reply run_best(const Flags& flags) {
   if (!lookup.winner) {
     const std::string message = fmt::format("no winner in {}: {}", flags.store, lookup.miss);
     say(message);
+    if (store && !flags.nearest) say("hint: --nearest answers from the winners of other sizes");
     return {.exit = Exit::No, .json = {{"config", {}}, {"time_us", {}}, {"match", {}}, {"error", {message}}}};
   }
 

@@ -163,7 +163,7 @@ std::string format_counts(const Scoreboard& board) {
       text += fmt::format(", {} {}", board.count(status), to_string(status));
     }
   }
-  if (board.twins() > 0) text += fmt::format("; {} with another's code", board.twins());
+  if (board.twins() > 0) text += fmt::format("; {} gave the same code as another and took its outcome", board.twins());
   if (board.reused() > 0) text += fmt::format("; {} reused from the store", board.reused());
   return text;
 }

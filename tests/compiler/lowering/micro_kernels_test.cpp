@@ -120,6 +120,10 @@ TEST_CASE("a CPU gemm finishes its patches as it goes only where nothing else ca
   }
 }
 
+TEST_CASE("a tile that an epilogue carries from one product to the next keeps its values") {
+  check_against_interpreter(compile_verified("tests/compiler/lowering/running_state.py", "", {host_cpu_target()}));
+}
+
 #if defined(__x86_64__)
 TEST_CASE("narrow gemms use dot products, which assemble, and are right on a model of the instructions") {
   const auto [bytes, features, dtype, instruction] = GENERATE(table<int, std::string, std::string, std::string>({
