@@ -156,9 +156,13 @@ deploy::Advice Advisor::advise(const std::vector<TimedConfig>& ranking) const {
   deploy::Advice advice{.defaults = to_json(to_literal(defaults_))};
   for (const auto& [name, value] : sizes_) advice.sizes.push_back(name);
   std::set<std::pair<std::string, std::string>> seen;
+  double slowest_us = 0;
   for (size_t rank = 0; rank < std::min(ranking.size(), kConfigsConsidered) && seen.size() < kMostOptions; ++rank) {
     try {
       deploy::Option next = option(ranking[rank]);
+      // Only the finalists were timed side by side. One that ranks after them and seems faster met a faster clock.
+      slowest_us = std::max(slowest_us, next.time_us);
+      if (next.time_us > 0) next.us_per_work *= slowest_us / next.time_us;
       if (seen.emplace(next.condition, next.work).second) advice.options.push_back(std::move(next));
     } catch (const Error&) {
       if (rank == 0) throw;

@@ -18,13 +18,15 @@ std::string joined(const std::string& a, const std::string& b, char operation) {
 
 /// For a count of tiles that was rounded up, the elements that they hold, and a few more for starting each; else empty.
 std::string live_elements(const ir::Expr& count) {
-  constexpr int kElementsOfAStart = 2;
+  constexpr int kForTheFirstTile = 2;
+  constexpr int kForAnother = 8;  // It reads the other operand again.
   const std::optional<int64_t> tile = count->op == ir::Op::FloorDiv ? as_int(count->args[1]) : std::nullopt;
   if (!tile) return {};
   const ir::Linear size = ir::Analyzer().linear(count->args[0] - (*tile - 1));
   if (size.offset != 0 || size.terms.empty()) return {};
-  return fmt::format("{} {} * {} +", to_formula(count), kElementsOfAStart,
-                     to_formula(size.to_expr(count->type, count->span)));
+  const ir::Linear rest{size.terms, kForTheFirstTile - kForAnother};
+  return fmt::format("{} {} * {} +", to_formula(count), kForAnother,
+                     to_formula(rest.to_expr(count->type, count->span)));
 }
 
 bool has_gemm(const ir::Stmt& body) {

@@ -142,6 +142,18 @@ tile::MemoryLayout panel_layout(const ir::Buffer& buffer, bool transposed, int64
   return layout;
 }
 
+bool repays_packing(const Source& b, int64_t rows) {
+  constexpr int64_t kFewRows = 32;
+  constexpr int64_t kManyRows = 192;
+  constexpr int64_t kCachedElements = 2 << 20;
+  constexpr int64_t kClashingColumns = 256;  // Rows that are a multiple of this apart share few cache sets.
+  if (rows <= kFewRows) return false;
+  const std::optional<int64_t> depth = as_int(b.tensor->shape[b.axes[0]]);
+  const std::optional<int64_t> columns = as_int(b.tensor->shape[b.axes[1]]);
+  return rows > kManyRows || !depth || !columns || *columns % kClashingColumns == 0 ||
+         *depth * *columns > kCachedElements;
+}
+
 ir::Stmt sweep_panels(const PanelSweep& sweep, int lanes, passes::Layouts& layouts, const Span& span) {
   std::vector<ir::Stmt> loops;
   const int64_t all_columns = sweep.block.axes[1].extent;

@@ -11,6 +11,9 @@ constexpr int64_t kPadding = 16;
 /// `b` as panels of `width` columns, each stored row after row, so that a micro-kernel reads it straight through.
 tile::MemoryLayout panel_layout(const ir::Buffer& buffer, bool transposed, int64_t width);
 
+/// Whether so many rows of `a` are likely to go faster with a packed copy of each panel than with the tensor itself.
+bool repays_packing(const Source& b, int64_t rows);
+
 /// A gemm whose `b` stays in a tensor with contiguous rows.
 struct PanelSweep {
   const Cover& cover;  ///< Wholly built in.

@@ -15,8 +15,6 @@
 namespace tw::cpu {
 namespace {
 
-constexpr int64_t kRowsThatRepayPacking = 32;
-
 bool has_whole_rows(const Source& source) { return source.axes[1] + 1 == std::ssize(source.starts); }
 
 class Tensorizer : public ir::Mutator {
@@ -212,7 +210,7 @@ class Tensorizer : public ir::Mutator {
     // One step leaves no stage to prefetch in, but the next panel is worth it all the same.
     const bool is_one_step = as_int(notes.b->tensor->shape[notes.b->axes[0]]).value_or(INT64_MAX) <= gemm.k();
     const bool prefetches = take_prefetch_of(*notes.b) || is_one_step;
-    const bool packs = in_place == 3 || (in_place == 1 && block.axes[0].extent > kRowsThatRepayPacking);
+    const bool packs = in_place == 3 || (in_place == 1 && repays_packing(*notes.b, block.axes[0].extent));
     return sweep_panels({cover, block, operands, *notes.b, packs, prefetches}, lanes_of(context_.target), layouts_,
                         span);
   }

@@ -56,7 +56,7 @@ def compare(options, threads, store):
     for label, kernel, problem in contests(options):
         # A large problem starts from the smaller ones' trials, and gets fewer of its own.
         flops = 2 * problem["M"] * problem["N"] * problem["K"]
-        budget, rounds = (options.budget, 9) if flops < 1e10 else (6, 5) if flops < 1e11 else (1, 3)
+        budget, rounds = (options.budget, 9) if flops < 1e10 else (6, 5) if flops < 1e11 else (4, 5)
         words = [kernel, *sets(problem), f"--threads={threads}", f"--db={store}"]
         first_result(*words, f"--budget={budget}")
         rest = ["--baseline=blas", f"--benchmark_repetitions={rounds}"]

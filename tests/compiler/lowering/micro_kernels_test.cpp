@@ -82,7 +82,7 @@ TEST_CASE("a CPU gemm reads nothing past its tensors and is right, under any kno
 
 TEST_CASE("the knobs choose the micro-kernel, and what it reads in place") {
   const auto source = [](const std::string& settings) {
-    return cpu_product(cpu_target(32), "M=96 N=96 K=64 bm=48 bn=48 bk=32 " + settings).source;
+    return cpu_product(cpu_target(32), "M=96 N=768 K=64 bm=48 bn=48 bk=32 " + settings).source;
   };
   const auto copies = [&](const std::string& settings, const std::string& tile) {
     return source(settings).find("float* const " + tile + " =") != std::string::npos;
@@ -95,6 +95,7 @@ TEST_CASE("the knobs choose the micro-kernel, and what it reads in place") {
   CHECK(copies("flip_b=True", "b"));
   CHECK_FALSE(copies("compiler.in_place=2", "panel"));
   CHECK_FALSE(copies("M=20", "panel"));
+  CHECK_FALSE(copies("N=96", "panel"));
   CHECK(copies("M=20 compiler.in_place=3", "panel"));
 }
 
