@@ -57,10 +57,14 @@ def compare(options, threads, store):
         # A large problem starts from the smaller ones' trials, and gets fewer of its own.
         flops = 2 * problem["M"] * problem["N"] * problem["K"]
         budget, rounds = (options.budget, 9) if flops < 1e10 else (6, 5) if flops < 1e11 else (4, 5)
+        rounds = 41 if flops < 1e7 else rounds
         words = [kernel, *sets(problem), f"--threads={threads}", f"--db={store}"]
         first_result(*words, f"--budget={budget}")
         rest = ["--baseline=blas", f"--benchmark_repetitions={rounds}"]
-        result = first_result("bench", *words, *rest, environment=environment_with(LIBRARIES))
+        # A few microseconds are too short for `bench` to be sure which library is fastest, so each gets a contest.
+        fields = [[one] for one in LIBRARIES] if flops < 1e7 else [LIBRARIES]
+        results = [first_result("bench", *words, *rest, environment=environment_with(field)) for field in fields]
+        result = min(results, key=lambda each: each["speedup"])
         ratios.append(result["speedup"])
         speeds = [flops / side["time_us"] / 1e3 for side in (result, result["baseline"])]
         config = " ".join(f"{name}={value}" for name, value in result["config"].items())

@@ -187,8 +187,8 @@ def main() -> None:
     parser.add_argument("tune", type=Path, help="the program")
     parser.add_argument("--kernels", nargs="+", choices=CONTESTS, default=list(CONTESTS))
     parser.add_argument("--threads", nargs="+", type=int, default=sorted({1, len(os.sched_getaffinity(0))}))
-    parser.add_argument("--seconds", type=float, default=60, help="the limit on tuning each problem")
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--seconds", type=float, default=8, help="the limit on tuning each problem")
+    parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
     if options.rounds < 2 or min(options.threads) < 1:
         parser.error("it takes at least two rounds and one thread")

@@ -5,6 +5,7 @@ import contextlib
 import json
 import statistics
 import tempfile
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 
@@ -37,6 +38,7 @@ def by_kernel_tuner():
         sources[tuple(config.values())] = source + TIMED_LAUNCH.replace("BLOCKS", blocks)
     compiler = json.loads(run(TUNE, "--version", "--json"))["host_compiler"].split()
     flags = [word for word in compiler if word.startswith(("-std", "-O", "-f", "-m"))]
+    warnings.filterwarnings("ignore", ".*thread block dimensions")
     a, b = np.random.default_rng(0).integers(-3, 4, (2, size, size)).astype(np.float32)
     seconds, (results, _) = timed(
         kernel_tuner.tune_kernel,
