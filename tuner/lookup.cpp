@@ -109,7 +109,7 @@ std::string explain_miss(const results::Store& store, const std::vector<results:
   }
   constexpr ptrdiff_t kListed = 5;
   const auto end = std::next(problems.begin(), std::min(kListed, std::ssize(problems)));
-  return fmt::format("this problem is new; '{}' was tuned for {}{}", wanted.kernel,
+  return fmt::format("this problem has no winner here; '{}' was tuned for {}{}", wanted.kernel,
                      fmt::join(problems.begin(), end, "; "), end == problems.end() ? "" : "; and more");
 }
 

@@ -30,7 +30,7 @@ std::vector<Shape> random_shapes(unsigned seed, int64_t remainder) {
   return shapes;
 }
 
-/// As the tuner advises for a GEMM: ten of 75 tiles for each problem, with their padded work.
+/// As the tuner advises for a CPU's GEMM: ten of 75 tiles for each problem, with their work.
 std::string gemm_bundle() {
   std::mt19937 random(3);
   std::vector<deploy::Tuned> problems;
@@ -41,11 +41,13 @@ std::string gemm_bundle() {
       const int rows = 16 << random() % 5;
       const int columns = 16 << random() % 5;
       const int depth = 32 << random() % 3;
-      const auto padded = [](const char* size, int tile) { return fmt::format("{} {} + {} //", size, tile - 1, tile); };
+      const auto axis = [](const char* size, int tile) {
+        return fmt::format("{0} {1} + {2} // 8 * {0} 6 - +", size, tile - 1, tile);
+      };
       options.push_back(
-          {fmt::format(R"({{"block_K":{},"block_M":{},"block_N":{}}})", depth, rows, columns), 1, "K 8 % 0 ==",
-           fmt::format("{} {} * {} 2 * 1 + *", padded("M", rows), padded("N", columns), padded("K", depth)),
-           (1 + 0.02 * rank) * rows * columns * depth});
+          {fmt::format(R"({{"block_K":{},"block_M":{},"block_N":{}}})", depth, rows, columns), 1,
+           "K 8 % 0 ==", fmt::format("{} {} * {} 2 * 1 + *", axis("M", rows), axis("N", columns), axis("K", depth)),
+           1 + 0.02 * rank});
     }
   }
   return bundle_of(problems);
