@@ -7,6 +7,7 @@
 
 #include "compiler/ir/inliner.h"
 #include "runner/peaks.h"
+#include "runner/sampling.h"
 #include "tuner/arguments.h"
 #include "tuner/identity.h"
 #include "tuner/lookup.h"
@@ -42,7 +43,8 @@ struct LibraryVariant {
 void time_again(std::vector<LibraryVariant>& variants, const runner::Device& device, const runner::Problem& problem) {
   for (int pass = 0; pass < 2; ++pass) {
     const double least = std::ranges::min_element(variants, {}, &LibraryVariant::us)->us;
-    std::erase_if(variants, [&](const LibraryVariant& variant) { return variant.us > 2 * least; });
+    std::erase_if(variants,
+                  [&](const LibraryVariant& variant) { return variant.us > runner::kBeyondDisturbance * least; });
     if (variants.size() == 1) return;
     for (auto& [entrant, name, us] : variants) {
       const runner::Outcome timed = runner::Bench(device, problem).measure(entrant.program, least, entrant.scratch);

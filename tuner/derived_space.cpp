@@ -123,12 +123,12 @@ std::optional<DerivedSpace> derive_space(const language::Kernel& kernel, const T
     offers.push_back({{tunable.name, values_for(tunable, *tunables, prober)}, weight_of(tunable.use, target)});
   }
   const Effects effects(prober, *tunables, offers);
-  for (Offer& offer : offers) {
-    std::vector<Literal>& values = offer.axis.values;
-    const auto matters = [&](const Literal& value) { return effects.changes_code(offer.axis.name, value); };
-    if (effects.is_known() && std::ranges::none_of(values, matters)) values.resize(1);
+  for (size_t n = 0; effects.is_known() && n < offers.size(); ++n) {
+    std::vector<Literal>& values = offers[n].axis.values;
+    const auto matters = [&](const Literal& value) { return effects.changes_code(offers[n].axis.name, value); };
+    if (std::ranges::none_of(values, matters)) values.resize(1);
     // A CPU's gemm may heed only whether there is more than one stage.
-    if (effects.is_known() && !target.is_cuda() && tunables->all[&offer - offers.data()].use == Use::Stages) {
+    if (!target.is_cuda() && tunables->all[n].use == Use::Stages) {
       values.erase(std::remove_if(values.begin() + 1, values.end(), std::not_fn(matters)), values.end());
     }
   }

@@ -126,8 +126,9 @@ class Chooser {
 
   /// In one step, the sums never leave the registers.
   Ranks cpu_gemm_depths() const {
-    const int64_t deepest = is_thin() ? 4096 : 2048;
-    Ranks ranks = is_thin() ? in_order({8, 128, 4, 16, 32, 64, 256, 512}) : in_order({128, 512, 256, 64, 1024, 32, 16});
+    const bool thin = is_thin();
+    const int64_t deepest = thin ? 4096 : 2048;
+    Ranks ranks = thin ? in_order({8, 128, 4, 16, 32, 64, 256, 512}) : in_order({128, 512, 256, 64, 1024, 32, 16});
     const auto extent = static_cast<int64_t>(least_extent(tunable_, tunables_, prober_)) * tunable_.scale;
     if (extent > 0) ranks[extent <= deepest ? extent : 1024] = -1;
     return ranks;

@@ -13,7 +13,6 @@ namespace tw::cpu {
 namespace {
 
 constexpr ir::Type kWord{ir::Type::Code::UInt, 32};
-constexpr int kLineWords = 16;
 constexpr int kShallowDepth = 32;
 
 struct FactorFacts {
@@ -93,22 +92,18 @@ ir::Stmt amx_code(const MicroKernel& kernel, const std::vector<ir::Buffer>& oper
     for (const int row : {0, 1}) arguments.push_back(address(operand, {zero + row, zero}, span));
   }
   const ir::Buffer& c = operands[2];
-  const auto set = [&](const ir::Buffer& buffer, const auto& value) {
-    return tile::parallel_loop(static_shape(c), span, [&](const std::vector<ir::Expr>& at) {
-      return ir::Stmt(ir::Store{buffer, at, value(load(c, at, span), at[1])}, span);
-    });
-  };
+  const tile::Region sums = tile::whole(c, span);
   std::vector<ir::Stmt> body;
-  if (call.is_first)
-    body.push_back(guarded(call.is_first, tile::fill_loop(tile::whole(c, span), constant(0, c->type, span), span)));
-  if (call.offsets)
-    body.push_back(set(c, [&](const auto& sum, const auto& column) { return sum + call.offsets(column, 1); }));
+  if (call.is_first) body.push_back(guarded(call.is_first, tile::fill_loop(sums, constant(0, c->type, span), span)));
+  if (call.offsets) {
+    body.push_back(
+        tile::store_loop(sums, span, [&](const auto& at) { return load(c, at, span) + call.offsets(at[1], 1); }));
+  }
   body.push_back(ir::call_statement(
       fmt::format("tw_amx_{}_{}x{}", facts_of(kernel.factors).name, kernel.rows / 16, kernel.vectors), arguments,
       span));
   if (call.is_last)
-    body.push_back(
-        guarded(call.is_last, set(call.complete, [](const auto& sum, const auto& /*column*/) { return sum; })));
+    body.push_back(guarded(call.is_last, tile::copy_loop({sums, tile::whole(call.complete, span)}, span)));
   return ir::seq(body);
 }
 

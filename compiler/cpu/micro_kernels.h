@@ -6,6 +6,9 @@
 
 namespace tw::cpu {
 
+/// The float32s or words of a cache line.
+constexpr int kLineWords = 16;
+
 /// What a micro-kernel multiplies. All but the first are 32-bit words that hold neighbours along the depth.
 enum class Factors : uint8_t {
   Float32,

@@ -11,7 +11,6 @@ namespace {
 
 /// Of float32. Four cache lines of a row come from memory much faster than one does four times.
 constexpr int64_t kPanelColumns = 64;
-constexpr int64_t kLineColumns = 16;
 
 /// One panel, at a place that a loop chooses.
 class Panel {
@@ -92,7 +91,7 @@ class Panel {
   /// Each of the last few strips fetches some cache lines of every row of the next panel. The strips before them ask
   /// for one line again and again, which costs less than a test would.
   ir::Stmt prefetching(const Patch& patch, const ir::Expr& k) const {
-    const int64_t lines = ir::ceil_div(patch.columns, kLineColumns);
+    const int64_t lines = ir::ceil_div(patch.columns, kLineWords);
     const int64_t each = ir::ceil_div(lines, std::max<int64_t>((rows_ - first_rows_) / patch.rows, 1));
     const ir::Expr strips_left = (number(rows_ - patch.rows) - patch.top) / patch.rows;
     const ir::Expr is_due = cast(ir::kInt32, less(strips_left * each, lines));
@@ -102,11 +101,10 @@ class Panel {
     const int64_t tile_columns = sweep_.block.axes[1].extent;
     const ir::Expr has_next_step = less(b.starts[b.axes[0]] + depth_, b.tensor->shape[b.axes[0]]);
     const ir::Expr wraps = cast(ir::kInt32, both(equals(left_ + columns_, tile_columns), has_next_step));
-    const ir::Expr left = patch.left + columns_ - wraps * tile_columns + strips_left * is_due * (each * kLineColumns);
+    const ir::Expr left = patch.left + columns_ - wraps * tile_columns + strips_left * is_due * (each * kLineWords);
     std::vector<ir::Stmt> touches;
     for (int64_t line = 0; line < each; ++line) {
-      const ir::Expr place =
-          address(b.tensor, b.element(wraps * depth_ + k * is_due, left + line * kLineColumns), span_);
+      const ir::Expr place = address(b.tensor, b.element(wraps * depth_ + k * is_due, left + line * kLineWords), span_);
       touches.push_back(ir::call_statement("tw_prefetch", {place}, span_));
     }
     return ir::seq(touches);

@@ -5,8 +5,8 @@
 
 namespace tw::cpu {
 
-/// One cache line of float32. It keeps rows whose length is a power of two out of each other's cache sets.
-constexpr int64_t kPadding = 16;
+/// It keeps rows whose length is a power of two out of each other's cache sets.
+constexpr int64_t kPadding = kLineWords;
 
 /// `b` as panels of `width` columns, each stored row after row, so that a micro-kernel reads it straight through.
 tile::MemoryLayout panel_layout(const ir::Buffer& buffer, bool transposed, int64_t width);
