@@ -50,6 +50,11 @@ ir::Stmt patch_code(const MicroKernel& kernel, const std::vector<ir::Buffer>& bu
       return load(operands.offsets, {patch.left + column}, span, lanes);
     };
   }
+  if (operands.narrow_b) {
+    call.b = [&](const ir::Expr& depth, const ir::Expr& column, int lanes) {
+      return operands.narrow_b->widened(depth, patch.left + column, lanes);
+    };
+  }
   if (operands.after_step) call.after_step = [&](const ir::Expr& depth) { return operands.after_step(patch, depth); };
   ir::Stmt body = kernel.code(buffers, call, span);
   if (operands.reads_tensors) body = {ir::Marked{std::string(passes::kInBoundsMark), body}, span};

@@ -34,13 +34,15 @@ int registers_of(const MicroKernel& kernel) {
          int{kernel.factors == Factors::Int16Pairs};
 }
 
-/// Multiply-adds a cycle on a core with two units of latency 4. Loads run beside them but are not quite free, least of
-/// all those of `b`, which come from the second-level cache. A product of AMX tiles takes 16 cycles.
+/// Multiply-adds a cycle on a core with two units of latency 4. Under two loads a cycle run beside them, and are not
+/// quite free, least of all those of `b`, which come from the second-level cache. A product of AMX tiles takes 16
+/// cycles.
 double speed_of(const MicroKernel& kernel) {
   const double sums = kernel.rows * kernel.vectors;
   const double work = sums * kernel.lanes * facts_of(kernel.factors).per_word;
   if (kernel.is_amx) return work / (sums / 16 + 0.5 * (kernel.rows / 16.0 + kernel.vectors));
-  return work / (std::max(sums / 2, 4.0) + 0.1 * kernel.rows + 0.25 * kernel.vectors);
+  const double loads = kernel.rows + kernel.vectors;
+  return work / (std::max({sums / 2, 4.0, 0.6 * loads}) + 0.1 * kernel.rows + 0.25 * kernel.vectors);
 }
 
 bool runs_on(const MicroKernel& kernel, const Target& target) {
@@ -153,13 +155,13 @@ ir::Stmt MicroKernel::code(const std::vector<ir::Buffer>& operands, const Call& 
   });
   const ir::Expr k = ir::variable("depth", ir::kInt32, span);
   std::vector<ir::Stmt> step;
-  for (int column = 0; column < vectors * lanes && call.prefetch > 0; column += kLineWords) {
+  for (int column = 0; column < vectors * lanes && call.prefetch > 0 && !call.b; column += kLineWords) {
     step.push_back(prefetch(b, k + call.prefetch, ir::index_constant(column, span)));
   }
   step.push_back(for_each_sum([&](const auto& row, const auto& part, const auto& sum) {
     const ir::Expr left =
         broadcast(load(a, {call.rows ? binary(ir::Op::Min, row, call.rows - 1) : row, k}, span), lanes);
-    const ir::Expr right = load(b, {k, part * lanes}, span, lanes);
+    const ir::Expr right = call.b ? call.b(k, part * lanes, lanes) : load(b, {k, part * lanes}, span, lanes);
     const ir::Expr next =
         factors == Factors::Float32
             ? sum + left * right

@@ -2,12 +2,13 @@
 
 #include <string_view>
 
+#include "compiler/cpu/prefetch.h"
 #include "compiler/tile/intrinsic.h"
 
 namespace tw::cpu {
 
 /// The float32s or words of a cache line.
-constexpr int kLineWords = 16;
+constexpr int kLineWords = kLineBytes / 4;
 
 /// What a micro-kernel multiplies. All but the first are 32-bit words that hold neighbours along the depth.
 enum class Factors : uint8_t {
@@ -33,6 +34,8 @@ struct MicroKernel {
     ir::Buffer complete;  ///< Of the shape of `c`.
     /// What is added to the sums in so many lanes from a column on. May be empty.
     std::function<ir::Expr(const ir::Expr& column, int lanes)> offsets;
+    /// If set, it gives the vectors of `b`. Not for AMX.
+    std::function<ir::Expr(const ir::Expr& depth, const ir::Expr& column, int lanes)> b;
     std::function<ir::Stmt(const ir::Expr& depth)> after_step;  ///< May be empty. AMX has no use for it.
   };
 

@@ -91,6 +91,10 @@ std::vector<ir::Expr> Source::element(const ir::Expr& row, const ir::Expr& colum
   return indices;
 }
 
+ir::Expr Source::widened(const ir::Expr& row, const ir::Expr& column, int lanes) const {
+  return cast(ir::kFloat32.with_lanes(lanes), load(tensor, element(row, column), row->span, lanes));
+}
+
 tile::Block reading(tile::Block block, size_t input, const Source& source) {
   tile::Region& region = block.reads[input];
   const std::vector<ir::Expr> indices = source.element(region.starts[0], region.starts[1]);

@@ -16,6 +16,8 @@ struct Source {
   std::array<int, 2> axes;  ///< The tensor's, for each of the tile's.
 
   std::vector<ir::Expr> element(const ir::Expr& row, const ir::Expr& column) const;
+  /// As float32, in so many lanes from there on.
+  ir::Expr widened(const ir::Expr& row, const ir::Expr& column, int lanes) const;
 };
 
 /// The block with one of its inputs read from there.

@@ -32,7 +32,7 @@ class Panel {
     const ir::Expr& limit = sweep_.operands.columns;
     const bool has_rest = first_rows_ < rows_;
     ir::Stmt first = from_tensor(has_rest);
-    if (!has_rest && !limit) return first;
+    if (!has_rest && !limit && !is_narrow()) return first;
     if (limit) {
       const ir::Stmt ragged = ir::seq({copying(), from_copy(0, first_rows_, false)});
       first = {ir::If{less(limit, left_ + columns_), ragged, first}, span_};
@@ -47,6 +47,8 @@ class Panel {
 
  private:
   ir::Expr number(int64_t value) const { return ir::index_constant(value, span_); }
+  bool is_narrow() const { return sweep_.b.tensor->type != ir::kFloat32; }
+  Source copy() const { return {copy_, {number(0), number(0) - left_}, {0, 1}}; }
 
   Cover::Operands operands() const {
     Cover::Operands operands = sweep_.operands;
@@ -57,8 +59,7 @@ class Panel {
 
   ir::Stmt copying() const {
     return tile::parallel_loop({depth_, columns_}, span_, [&](const std::vector<ir::Expr>& at) {
-      return ir::Stmt(ir::Store{copy_, at, load(sweep_.b.tensor, sweep_.b.element(at[0], left_ + at[1]), span_)},
-                      span_);
+      return ir::Stmt(ir::Store{copy_, at, sweep_.b.widened(at[0], left_ + at[1], 1)}, span_);
     });
   }
 
@@ -67,7 +68,10 @@ class Panel {
     direct.columns = {};
     direct.reads_tensors = true;
     if (packs) direct.after_step = [&](const Patch& patch, const ir::Expr& k) { return packing(patch, k); };
-    return sweep_.cover.code(reading(sweep_.block, 1, sweep_.b), direct, {number(0), left_, first_rows_, columns_});
+    // The micro-kernels are matched on float32, so the copy stands in for a narrower tensor.
+    if (is_narrow()) direct.narrow_b = sweep_.b;
+    return sweep_.cover.code(reading(sweep_.block, 1, is_narrow() ? copy() : sweep_.b), direct,
+                             {number(0), left_, first_rows_, columns_});
   }
 
   ir::Stmt packing(const Patch& patch, const ir::Expr& k) const {
@@ -75,8 +79,7 @@ class Panel {
     std::vector<ir::Stmt> stores;
     for (int64_t column = 0; column < patch.columns; column += lanes) {
       const ir::Expr at = patch.left + column;
-      stores.emplace_back(
-          ir::Store{copy_, {k, at - left_}, load(sweep_.b.tensor, sweep_.b.element(k, at), span_, lanes)}, span_);
+      stores.emplace_back(ir::Store{copy_, {k, at - left_}, sweep_.b.widened(k, at, lanes)}, span_);
     }
     return ir::seq(stores);
   }
@@ -84,14 +87,14 @@ class Panel {
   ir::Stmt from_copy(int64_t top, int64_t rows, bool prefetches) const {
     Cover::Operands packed = operands();
     if (prefetches) packed.after_step = [&](const Patch& patch, const ir::Expr& k) { return prefetching(patch, k); };
-    const Source copy{copy_, {number(0), number(0) - left_}, {0, 1}};
-    return sweep_.cover.code(reading(sweep_.block, 1, copy), packed, {number(top), left_, rows, columns_});
+    return sweep_.cover.code(reading(sweep_.block, 1, copy()), packed, {number(top), left_, rows, columns_});
   }
 
   /// Each of the last few strips fetches some cache lines of every row of the next panel. The strips before them ask
   /// for one line again and again, which costs less than a test would.
   ir::Stmt prefetching(const Patch& patch, const ir::Expr& k) const {
-    const int64_t lines = ir::ceil_div(patch.columns, kLineWords);
+    const int64_t line_length = kLineBytes / sweep_.b.tensor->type.bytes();
+    const int64_t lines = ir::ceil_div(patch.columns, line_length);
     const int64_t each = ir::ceil_div(lines, std::max<int64_t>((rows_ - first_rows_) / patch.rows, 1));
     const ir::Expr strips_left = (number(rows_ - patch.rows) - patch.top) / patch.rows;
     const ir::Expr is_due = cast(ir::kInt32, less(strips_left * each, lines));
@@ -101,10 +104,11 @@ class Panel {
     const int64_t tile_columns = sweep_.block.axes[1].extent;
     const ir::Expr has_next_step = less(b.starts[b.axes[0]] + depth_, b.tensor->shape[b.axes[0]]);
     const ir::Expr wraps = cast(ir::kInt32, both(equals(left_ + columns_, tile_columns), has_next_step));
-    const ir::Expr left = patch.left + columns_ - wraps * tile_columns + strips_left * is_due * (each * kLineWords);
+    const ir::Expr left = patch.left + columns_ - wraps * tile_columns + strips_left * is_due * (each * line_length);
     std::vector<ir::Stmt> touches;
     for (int64_t line = 0; line < each; ++line) {
-      const ir::Expr place = address(b.tensor, b.element(wraps * depth_ + k * is_due, left + line * kLineWords), span_);
+      const ir::Expr place =
+          address(b.tensor, b.element(wraps * depth_ + k * is_due, left + line * line_length), span_);
       touches.push_back(ir::call_statement("tw_prefetch", {place}, span_));
     }
     return ir::seq(touches);
@@ -144,7 +148,8 @@ bool repays_packing(const Source& b, int64_t rows) {
   constexpr int64_t kFewRows = 32;
   constexpr int64_t kManyRows = 192;
   constexpr int64_t kCachedElements = 2 << 20;
-  constexpr int64_t kClashingColumns = 256;  // Rows that are a multiple of this apart share few cache sets.
+  constexpr int64_t kClashingColumns = 256;         // Rows that are a multiple of this apart share few cache sets.
+  if (b.tensor->type != ir::kFloat32) return true;  // The copy saves converting again.
   if (rows <= kFewRows) return false;
   const std::optional<int64_t> depth = as_int(b.tensor->shape[b.axes[0]]);
   const std::optional<int64_t> columns = as_int(b.tensor->shape[b.axes[1]]);

@@ -11,6 +11,9 @@ using passes::Context;
 /// The lanes of a float32 vector.
 inline int lanes_of(const Target& target) { return target.vector_bytes / 4; }
 
+/// Whether an instruction converts a whole vector of float32 from float16 and back.
+inline bool converts_float16(const Target& target) { return target.vector_bytes >= 32; }
+
 /// Turns each pipelined loop into a plain one that prefetches what it will copy `stages - 1` iterations later.
 ir::Launch prefetch_pipelines(ir::Launch launch, const Context& context);
 

@@ -6,7 +6,6 @@ namespace tw::cpu {
 namespace {
 
 ir::Stmt prefetch_share(const tile::Prefetch& prefetch, const ir::Expr& step, int64_t steps, const Span& span) {
-  constexpr int64_t kLineBytes = 64;
   const tile::Region& region = prefetch.source;
   const int64_t line_length = kLineBytes / region.buffer->type.bytes();
   std::vector<int64_t> lines = region.extents;

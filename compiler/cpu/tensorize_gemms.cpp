@@ -1,7 +1,8 @@
 #include <algorithm>
-#include <unordered_set>
+#include <unordered_map>
 #include <utility>
 
+#include "compiler/cpu/inner_products.h"
 #include "compiler/cpu/panels.h"
 #include "compiler/cpu/passes.h"
 #include "compiler/cpu/prefetch.h"
@@ -16,6 +17,24 @@ namespace tw::cpu {
 namespace {
 
 bool has_whole_rows(const Source& source) { return source.axes[1] + 1 == std::ssize(source.starts); }
+
+bool is_one_step(const tile::Gemm& gemm, const Source& b) {
+  return as_int(b.tensor->shape[b.axes[int{gemm.transpose_b}]]).value_or(INT64_MAX) <= gemm.k();
+}
+
+/// Removes the prefetches of that tensor, and tells whether there were any.
+bool take_prefetches(Cover::Operands& operands, const Source& source) {
+  return std::erase_if(operands.prefetches, [&](const ir::Stmt& stmt) {
+           return stmt.as<tile::Prefetch>()->source.buffer == source.tensor;
+         }) > 0;
+}
+
+/// The loop that copies to a tile, for its first rows alone.
+tile::Parallel shortened(tile::Parallel copy, int64_t rows) {
+  const ir::Expr& row = copy.body.as<ir::Store>()->indices[0];
+  if (!copy.vars.empty() && copy.vars[0] == row) copy.extents[0] = rows;
+  return copy;
+}
 
 class Tensorizer : public ir::Mutator {
  public:
@@ -49,20 +68,33 @@ class Tensorizer : public ir::Mutator {
     return ir::seq(result);
   }
 
-  /// Sets the layouts, and drops the tiles that no gemm reads any longer.
+  /// Sets the layouts, and drops the tiles, and the rows of tiles, that no gemm reads any longer.
   ir::Stmt finish(const ir::Stmt& body) const {
-    const auto is_idle = [&](const ir::Buffer& tile) { return bypassed_.contains(tile) && !read_.contains(tile); };
+    const auto is_idle = [&](const ir::Buffer& tile) { return rows_read_.contains(tile) && rows_read_.at(tile) == 0; };
     const ir::Stmt kept = rewrite_stmts(body, [&](const ir::Stmt& stmt) {
       if (const auto* store = stmt.as<ir::Store>(); store && is_idle(store->buffer)) return ir::Stmt();
       if (const auto* allocate = stmt.as<ir::Allocate>(); allocate && is_idle(allocate->buffer)) return ir::Stmt();
       if (const auto* align = stmt.as<tile::AlignStorage>(); align && is_idle(align->buffer)) return ir::Stmt();
       const auto* parallel = stmt.as<tile::Parallel>();
-      return parallel && !parallel->body ? ir::Stmt() : stmt;
+      if (parallel == nullptr) return stmt;
+      if (!parallel->body) return ir::Stmt();
+      const auto* copy = parallel->body.as<ir::Store>();
+      const auto read = copy ? rows_read_.find(copy->buffer) : rows_read_.end();
+      if (read == rows_read_.end() || read->second == kAllRows) return stmt;
+      return ir::Stmt(shortened(*parallel, read->second), stmt.span());
     });
     return passes::with_layouts(kept, layouts_);
   }
 
  private:
+  static constexpr int64_t kAllRows = INT64_MAX;
+
+  /// Less than all is only for a tile that has a source.
+  void note_read(const tile::Region& operand, int64_t rows) {
+    int64_t& most = rows_read_[operand.buffer];
+    most = std::max(most, rows);
+  }
+
   /// How much of a tile's axis lies before the end of a tensor's; null if surely all.
   ir::Expr limit(const ir::Expr& start, const ir::Expr& end, int64_t extent) const {
     const ir::Expr left = analyzer_.simplify(end - start);
@@ -89,11 +121,11 @@ class Tensorizer : public ir::Mutator {
   }
 
   /// Has the micro-kernels start and finish the sums, if they can. `operands` has its limits as they were found.
-  void take_summation(const tile::Gemm& gemm, const Cover& cover, Cover::Operands& operands) {
+  void take_summation(const tile::Gemm& gemm, bool can, Cover::Operands& operands) {
     const auto found = summations_.find(gemm.c.buffer);
     if (found == summations_.end()) return;
     const Summation& summation = found->second;
-    if (!cover.is_wholly_built_in() || !drops_padding(summation, summation.row, operands.rows, gemm.m()) ||
+    if (!can || !drops_padding(summation, summation.row, operands.rows, gemm.m()) ||
         !drops_padding(summation, summation.column, operands.columns, gemm.n())) {
       summations_.erase(found);
       return;
@@ -102,9 +134,12 @@ class Tensorizer : public ir::Mutator {
     operands.summation->live_rows = operands.rows;
   }
 
-  /// Whether a tile of float32 leaves its tensor only past the limits of its two axes.
-  bool can_stay(const std::optional<Source>& source) const {
-    if (!source || source->tensor->type != ir::kFloat32) return false;
+  /// Whether a tile leaves its tensor only past the limits of its two axes, and vectors of float32 can be had from
+  /// there.
+  bool can_stay(const std::optional<Source>& source, bool may_widen) const {
+    if (!source) return false;
+    const ir::Type type = source->tensor->type;
+    if (type != ir::kFloat32 && !(may_widen && type.is_float() && type.bits == 16)) return false;
     for (int axis = 0; axis < std::ssize(source->starts); ++axis) {
       const ir::Expr& start = source->starts[axis];
       if (analyzer_.bounds(start).low < 0) return false;
@@ -132,9 +167,9 @@ class Tensorizer : public ir::Mutator {
   }
 
   /// Readies the sums for a block that has no idle rows.
-  void prepare(const tile::Gemm& gemm, const tile::Block& block, const Cover& cover, Cover::Operands& operands) {
+  void prepare(const tile::Gemm& gemm, const tile::Block& block, bool is_wholly_built_in, Cover::Operands& operands) {
     pad(gemm.c.buffer);
-    take_summation(gemm, cover, operands);
+    take_summation(gemm, is_wholly_built_in, operands);
     if (operands.rows && analyzer_.bounds(operands.rows).low >= block.axes[0].extent) operands.rows = {};
   }
 
@@ -167,52 +202,78 @@ class Tensorizer : public ir::Mutator {
     const tile::Block block = without_idle_rows(dot_block(words->factors, words->gemm, span), operands.rows);
     const Cover cover(block, context_, span);
     if (!cover.is_wholly_built_in()) return {};
-    (notes.a ? bypassed_ : read_).insert(gemm.a.buffer);
-    (notes.b ? bypassed_ : read_).insert(gemm.b.buffer);
+    note_read(gemm.a, notes.a ? 0 : kAllRows);
+    note_read(gemm.b, notes.b ? 0 : kAllRows);
     operands.offsets = words->offsets;
     // Where `a` is raised, its zeros add something too.
     if (words->offsets) operands.depth = {};
     if (operands.depth) operands.depth = (operands.depth + (words->per_word - 1)) / words->per_word;
-    prepare(gemm, block, cover, operands);
+    prepare(gemm, block, true, operands);
     operands.panel = lay_in_panels(words->gemm, cover);
     pad(words->gemm.a.buffer);
     return ir::seq({words->packing, cover.code(block, operands)});
   }
 
+  /// Whether `a` is read from its tensor, and not from its tile.
+  bool place_a(const tile::Gemm& gemm, const OperandNotes& notes, int in_place, int64_t rows) {
+    const bool stays =
+        can_stay(notes.a, false) && (!gemm.transpose_a && has_whole_rows(*notes.a) ? in_place > 0 : in_place == 2);
+    note_read(gemm.a, stays ? 0 : notes.a && !gemm.transpose_a ? rows : kAllRows);
+    if (!stays) pad(gemm.a.buffer);
+    return stays;
+  }
+
+  bool takes_inner_products(const tile::Gemm& gemm, const OperandNotes& notes, int in_place, int64_t rows) const {
+    const Target& target = context_.target;
+    return gemm.transpose_b && !gemm.transpose_a && can_stay(notes.b, true) && has_whole_rows(*notes.b) &&
+           fits_inner_products(gemm.n(), gemm.k(), target) &&
+           (in_place == 2 || (in_place == 1 && repays_inner_products(*notes.b, rows, gemm.k(), target)));
+  }
+
+  ir::Stmt lower_in_inner_products(const tile::Gemm& gemm, const OperandNotes& notes, const tile::Block& block,
+                                   Cover::Operands operands, const Span& span) {
+    constexpr int64_t kShortRowBytes = 1024;
+    const int64_t rows = block.axes[0].extent;
+    prepare(gemm, block, true, operands);
+    note_read(gemm.b, 0);
+    const int rank = static_cast<int>(gemm.a.starts.size());
+    const Source a =
+        place_a(gemm, notes, 1, rows) ? *notes.a : Source{gemm.a.buffer, gemm.a.starts, {rank - 2, rank - 1}};
+    const bool has_next_step = take_prefetches(operands, *notes.b) && !is_one_step(gemm, *notes.b);
+    const bool is_short = gemm.k() * notes.b->tensor->type.bytes() <= kShortRowBytes;
+    return inner_products({a, *notes.b, gemm.c, rows, gemm.n(), gemm.k(), operands, has_next_step && is_short},
+                          context_, span);
+  }
+
   ir::Stmt lower_in_elements(const tile::Gemm& gemm, const OperandNotes& notes, Cover::Operands operands,
                              const Span& span) {
     tile::Block block = without_idle_rows(gemm_block(gemm, span), operands.rows);
+    const int64_t rows = block.axes[0].extent;
+    const int lanes = lanes_of(context_.target);
     const Cover cover(block, context_, span);
-    prepare(gemm, block, cover, operands);
     const int in_place = cover.is_built_in() && gemm.a.buffer != gemm.b.buffer ? context_.knobs.in_place : 0;
-    const auto take_prefetch_of = [&](const Source& source) {
-      return std::erase_if(operands.prefetches, [&](const ir::Stmt& stmt) {
-               return stmt.as<tile::Prefetch>()->source.buffer == source.tensor;
-             }) > 0;
-    };
-    const bool sweeps = in_place > 0 && can_stay(notes.b) && has_whole_rows(*notes.b) && !gemm.transpose_b &&
+    if (takes_inner_products(gemm, notes, in_place, rows)) {
+      return lower_in_inner_products(gemm, notes, block, std::move(operands), span);
+    }
+    prepare(gemm, block, cover.is_wholly_built_in(), operands);
+    const bool may_widen = converts_float16(context_.target) && gemm.n() % lanes == 0;
+    const bool sweeps = in_place > 0 && can_stay(notes.b, may_widen) && has_whole_rows(*notes.b) && !gemm.transpose_b &&
                         cover.is_wholly_built_in();
-    if (can_stay(notes.a) && (!gemm.transpose_a && has_whole_rows(*notes.a) ? in_place > 0 : in_place == 2)) {
+    if (place_a(gemm, notes, in_place, rows)) {
       block = reading(std::move(block), 0, *notes.a);
-      bypassed_.insert(gemm.a.buffer);
       operands.reads_tensors = true;
       operands.clamps_rows = static_cast<bool>(operands.rows);
-      if (!gemm.transpose_a && take_prefetch_of(*notes.a) && !sweeps) operands.prefetched = notes.a;
-    } else {
-      read_.insert(gemm.a.buffer);
-      pad(gemm.a.buffer);
+      if (!gemm.transpose_a && take_prefetches(operands, *notes.a) && !sweeps) operands.prefetched = notes.a;
     }
-    (sweeps ? bypassed_ : read_).insert(gemm.b.buffer);
+    note_read(gemm.b, sweeps ? 0 : kAllRows);
     if (!sweeps) {
       operands.panel = lay_in_panels(gemm, cover);
       return cover.code(block, operands);
     }
     // One step leaves no stage to prefetch in, but the next panel is worth it all the same.
-    const bool is_one_step = as_int(notes.b->tensor->shape[notes.b->axes[0]]).value_or(INT64_MAX) <= gemm.k();
-    const bool prefetches = take_prefetch_of(*notes.b) || is_one_step;
-    const bool packs = in_place == 3 || (in_place == 1 && repays_packing(*notes.b, block.axes[0].extent));
-    return sweep_panels({cover, block, operands, *notes.b, packs, prefetches}, lanes_of(context_.target), layouts_,
-                        span);
+    const bool prefetches = take_prefetches(operands, *notes.b) || is_one_step(gemm, *notes.b);
+    const bool packs = in_place == 3 || (in_place == 1 && repays_packing(*notes.b, rows));
+    return sweep_panels({cover, block, operands, *notes.b, packs, prefetches}, lanes, layouts_, span);
   }
 
   const ir::Launch& launch_;
@@ -221,8 +282,7 @@ class Tensorizer : public ir::Mutator {
   passes::Layouts layouts_;
   std::unordered_map<ir::Buffer, int64_t> panel_widths_;
   std::unordered_map<ir::Buffer, Summation> summations_;  ///< A gemm removes its own if it cannot serve it.
-  std::unordered_set<ir::Buffer> bypassed_;
-  std::unordered_set<ir::Buffer> read_;
+  std::unordered_map<ir::Buffer, int64_t> rows_read_;
 };
 
 }  // namespace

@@ -40,7 +40,7 @@ class CpuVectors : public passes::VectorUnit {
       case Op::Cast: {
         const ir::Type from = scalar->args[0]->type;
         if (from.is_float8() || type.is_float8()) return false;
-        const bool has_f16c = target_.vector_bytes >= 32 && lanes == lanes_of(target_);
+        const bool has_f16c = converts_float16(target_) && lanes == lanes_of(target_);
         return !from.is_bool() && (has_f16c || (from != ir::kFloat16 && type != ir::kFloat16));
       }
       default: return false;

@@ -46,9 +46,12 @@ def contests(options):
         for dtype, out_dtype in ("bfloat16", "float32"), ("int8", "int32"):
             yield f"{dtype} 1024³", PRODUCT, shape([1024] * 3) | dict(dtype=dtype, out_dtype=out_dtype)
         return
-    shapes = MODELS if options.part == "models" else {f"{size}³": [size] * 3 for size in options.sizes}
+    shapes = {f"{size}³": [size] * 3 for size in options.sizes} if options.part == "squares" else MODELS
     for label, sizes in shapes.items():
-        yield label, SPACES / "gemm.py", shape(sizes) | dict(dtype="float32")
+        if options.part == "linear":
+            yield label, PRODUCT, shape(sizes) | dict(dtype="float32", out_dtype="float32", linear=True)
+        else:
+            yield label, SPACES / "gemm.py", shape(sizes) | dict(dtype="float32")
 
 
 def compare(options, threads, store):
@@ -82,7 +85,7 @@ def compare(options, threads, store):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["squares", "models", "narrow"])
+    parser.add_argument("part", choices=["squares", "models", "linear", "narrow"])
     parser.add_argument("--sizes", nargs="+", type=int, default=[1024, 2048, 4096], help="of the squares")
     parser.add_argument("--threads", nargs="+", type=int, default=sorted({1, len(CORES)}))
     parser.add_argument("--budget", type=int, default=24)

@@ -80,6 +80,25 @@ TEST_CASE("a CPU gemm reads nothing past its tensors and is right, under any kno
   }
 }
 
+TEST_CASE("a CPU gemm that reads 16-bit or transposed weights in place reads nothing past them, and is right") {
+  const std::string dtype = GENERATE("float32", "float16", "bfloat16");
+  std::mt19937 random(dtype.size() + dtype[5]);
+  const auto among = [&](std::initializer_list<int> values) { return values.begin()[random() % values.size()]; };
+  for (int round = 0; round < rounds(6); ++round) {
+    const std::string settings = fmt::format(
+        "dtype={} M={} N={} K={} bm={} bn={} bk={} flip_b={} compiler.in_place={} compiler.dot=0", dtype,
+        among({1, 4, 7, 29}), among({1, 32, 37, 70}), among({5, 32, 48, 77}), among({1, 5, 16, 32}),
+        among({16, 32, 48}), among({16, 27, 32, 80}), int{dtype == "float32" || round % 2 == 0}, among({1, 2}));
+    const Target target = cpu_target(among({16, 32, 64}));
+    INFO(settings << " with vectors of " << target.vector_bytes);
+    const CompiledKernel kernel = cpu_product(target, settings);
+    // Only the conversions of float16 need the CPU to have such vectors.
+    if (dtype != "float16" || target.vector_bytes <= host_cpu_target().vector_bytes) check_against_interpreter(kernel);
+    if (target.vector_bytes > host_cpu_target().vector_bytes)
+      CHECK_FALSE(KernelRun(kernel).build(target).binary.image.empty());
+  }
+}
+
 TEST_CASE("the knobs choose the micro-kernel, and what it reads in place") {
   const auto source = [](const std::string& settings) {
     return cpu_product(cpu_target(32), "M=96 N=768 K=64 bm=48 bn=48 bk=32 " + settings).source;
@@ -93,6 +112,11 @@ TEST_CASE("the knobs choose the micro-kernel, and what it reads in place") {
   CHECK((copies("compiler.in_place=0", "a") && copies("compiler.in_place=0", "b")));
   CHECK((!copies("", "a") && !copies("", "b") && copies("", "panel")));
   CHECK(copies("flip_b=True", "b"));
+  CHECK_FALSE(copies("flip_b=True M=8", "b"));
+  CHECK_FALSE(copies("flip_b=True compiler.in_place=2", "b"));
+  CHECK(copies("flip_b=True M=8 compiler.in_place=3", "b"));
+  CHECK((copies("dtype=float16", "a") && !copies("dtype=float16", "b")));
+  CHECK_FALSE(copies("dtype=bfloat16 flip_b=True M=8", "b"));
   CHECK_FALSE(copies("compiler.in_place=2", "panel"));
   CHECK_FALSE(copies("M=20", "panel"));
   CHECK_FALSE(copies("N=96", "panel"));
@@ -119,6 +143,10 @@ TEST_CASE("a CPU gemm finishes its patches as it goes only where nothing else ca
     CHECK((kernel.source.find("complete[") != std::string::npos) == is_early);
     check_against_interpreter(kernel);
   }
+  INFO(ending << " by inner products");
+  check_against_interpreter(compile_verified(
+      "tests/compiler/lowering/epilogues.py",
+      "M=7 N=38 K=45 bm=4 bn=16 bk=32 flip_b=True compiler.in_place=2 ending=" + ending, {host_cpu_target()}));
 }
 
 TEST_CASE("a tile that an epilogue carries from one product to the next keeps its values") {
