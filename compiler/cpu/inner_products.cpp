@@ -83,12 +83,16 @@ class InnerPatch {
     return factor(gemm_.a, patch_.top + row, limits_.rows) * factor(gemm_.b, patch_.left + column, limits_.columns);
   }
 
-  /// The strips share the cache lines of four rows, and so do the steps that one line lasts for.
+  /// Short runs of `b` go on in the next step, or else in the next rows; the core's own prefetchers serve long ones
+  /// better. The strips share the cache lines of four rows, and so do the steps that one line lasts for.
   ir::Stmt prefetching(const ir::Expr& step) const {
-    const int64_t steps_a_line = kLineBytes / (lanes_ * gemm_.b.tensor->type.bytes());
+    const int64_t short_run_bytes = gemm_.has_next_step ? 1024 : 2048;
+    const int64_t bytes = gemm_.b.tensor->type.bytes();
+    if (gemm_.depth * bytes > short_run_bytes) return {};
+    const int64_t steps_a_line = kLineBytes / (lanes_ * bytes);
     const int64_t each = ir::ceil_div(kAbreast, steps_a_line * strips_);
-    const ir::Expr left = patch_.left + (gemm_.prefetches_next_step ? 0 : kAbreast);
-    const ir::Expr k = step * lanes_ + (gemm_.prefetches_next_step ? gemm_.depth : 0);
+    const ir::Expr left = patch_.left + (gemm_.has_next_step ? 0 : kAbreast);
+    const ir::Expr k = step * lanes_ + (gemm_.has_next_step ? gemm_.depth : 0);
     std::vector<ir::Stmt> touches;
     for (int64_t n = 0; n < each; ++n) {
       const ir::Expr column = (strip_ * each + n) * steps_a_line % kAbreast + step % steps_a_line;

@@ -12,8 +12,8 @@ struct InnerProducts {
   int64_t rows = 0;
   int64_t columns = 0;
   int64_t depth = 0;
-  Cover::Operands operands;           ///< Its limits, summation and prefetches count.
-  bool prefetches_next_step = false;  ///< Of `b`; if not, its next rows.
+  Cover::Operands operands;    ///< Its limits, summation and prefetches count.
+  bool has_next_step = false;  ///< Whether a pipelined loop goes on along the rows of `b`.
 };
 
 /// Whether the extents allow inner products.

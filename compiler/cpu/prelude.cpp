@@ -82,7 +82,11 @@ __attribute__((cold, noinline)) static void tw_fail_assert(unsigned number) {
 const std::map<std::string_view, std::string_view> kVectorFunctions = {
     {"tw_float16x{0}_to_float32", R"(static inline tw_float32x{0} tw_float16x{0}_to_float32(tw_float16x{0} x) {{
   tw_float32x{0} wide;
-  __asm__("vcvtph2ps %1, %0" : "=v,v"(wide) : "v,m"(x));
+  #ifdef __clang__  // Allowed memory, it would pass every value through the stack.
+  __asm__("vcvtph2ps %1, %0" : "=v"(wide) : "v"(x));
+  #else
+  __asm__("vcvtph2ps %1, %0" : "=v"(wide) : "vm"(x));
+  #endif
   return wide;
 }}
 )"},
@@ -95,8 +99,8 @@ const std::map<std::string_view, std::string_view> kVectorFunctions = {
     {"tw_bfloat16x{0}_to_float32", R"(static inline tw_float32x{0} tw_bfloat16x{0}_to_float32(tw_bfloat16x{0} x) {{
   typedef unsigned Bits __attribute__((vector_size({0} * 4)));
   Bits bits;
-  #if {0} == 8 && defined(__AVX2__) || {0} == 16 && defined(__AVX512F__)
-  __asm__("vpmovzxwd %1, %0" : "=v,v"(bits) : "v,m"(x));  // GCC would widen each half apart.
+  #if !defined(__clang__) && ({0} == 8 && defined(__AVX2__) || {0} == 16 && defined(__AVX512F__))
+  __asm__("vpmovzxwd %1, %0" : "=v"(bits) : "vm"(x));  // GCC would widen each half apart.
   #else
   bits = __builtin_convertvector(x, Bits);
   #endif

@@ -232,7 +232,6 @@ class Tensorizer : public ir::Mutator {
 
   ir::Stmt lower_in_inner_products(const tile::Gemm& gemm, const OperandNotes& notes, const tile::Block& block,
                                    Cover::Operands operands, const Span& span) {
-    constexpr int64_t kShortRowBytes = 1024;
     const int64_t rows = block.axes[0].extent;
     prepare(gemm, block, true, operands);
     note_read(gemm.b, 0);
@@ -240,9 +239,7 @@ class Tensorizer : public ir::Mutator {
     const Source a =
         place_a(gemm, notes, 1, rows) ? *notes.a : Source{gemm.a.buffer, gemm.a.starts, {rank - 2, rank - 1}};
     const bool has_next_step = take_prefetches(operands, *notes.b) && !is_one_step(gemm, *notes.b);
-    const bool is_short = gemm.k() * notes.b->tensor->type.bytes() <= kShortRowBytes;
-    return inner_products({a, *notes.b, gemm.c, rows, gemm.n(), gemm.k(), operands, has_next_step && is_short},
-                          context_, span);
+    return inner_products({a, *notes.b, gemm.c, rows, gemm.n(), gemm.k(), operands, has_next_step}, context_, span);
   }
 
   ir::Stmt lower_in_elements(const tile::Gemm& gemm, const OperandNotes& notes, Cover::Operands operands,
