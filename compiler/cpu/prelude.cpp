@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 #include "compiler/cpu/dot_functions.h"
+#include "compiler/cpu/vector_float8.h"
 #include "compiler/cpu/vector_math.h"
 #include "compiler/emit/float8.h"
 
@@ -160,8 +161,9 @@ std::string prelude_function(const std::string& name) {
       return fmt::format(fmt::runtime(text), lanes, interleaving(lanes, 0), interleaving(lanes, lanes / 2));
     }
   }
-  return name.find("float8") != std::string::npos ? emit::float8_conversion(name, "static inline")
-                                                  : vector_math_function(name);
+  if (name.find("float8") == std::string::npos) return vector_math_function(name);
+  const std::string scalar = emit::float8_conversion(name, "static inline");
+  return scalar.empty() ? vector_float8_conversion(name) : scalar;
 }
 
 }  // namespace tw::cpu

@@ -39,7 +39,6 @@ class CpuVectors : public passes::VectorUnit {
       }
       case Op::Cast: {
         const ir::Type from = scalar->args[0]->type;
-        if (from.is_float8() || type.is_float8()) return false;
         const bool has_f16c = converts_float16(target_) && lanes == lanes_of(target_);
         return !from.is_bool() && (has_f16c || (from != ir::kFloat16 && type != ir::kFloat16));
       }

@@ -2,14 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "compiler/ir/type.h"
-
 namespace tw::emit {
 
 std::string float8_conversion(const std::string& name, std::string_view qualifiers) {
-  for (const ir::Type type : {ir::kFloat8E4M3, ir::kFloat8E5M2}) {
-    const int fraction = type == ir::kFloat8E4M3 ? 3 : 2;
-    const int bias = type == ir::kFloat8E4M3 ? 7 : 15;
+  for (const auto& [type, fraction, bias, first_special] : kFloat8Formats) {
     if (name == fmt::format("tw_{}_to_float32", to_string(type))) {
       return fmt::format(R"({} float {}(unsigned char x) {{
   const unsigned size = x & 0x7f, bits = size << {} | (size < {:#x} ? 0 : 0x7f800000);
@@ -17,8 +13,8 @@ std::string float8_conversion(const std::string& name, std::string_view qualifie
   return x & 0x80 ? -value : value;
 }}
 )",
-                         qualifiers, name, 23 - fraction, type == ir::kFloat8E4M3 ? 0x7F : 0x7C, 1 << fraction,
-                         1 - bias - fraction, 127 - bias);
+                         qualifiers, name, 23 - fraction, first_special, 1 << fraction, 1 - bias - fraction,
+                         127 - bias);
     }
     if (name != "tw_float32_to_" + to_string(type)) continue;
     // Adding a large power of two rounds to the last place of a subnormal.
