@@ -24,7 +24,7 @@ class Cover {
 
     // Only built-in micro-kernels heed these. Each may be empty.
     std::optional<Summation> summation;
-    std::optional<Source> narrow_b;  ///< Its 16-bit floats are read in place of the block's `b`.
+    std::optional<Source> narrow_b;  ///< Its narrower floats are read in place of the block's `b`.
     ir::Buffer offsets;              ///< What the products of each column lack.
     std::function<ir::Stmt(const Patch&, const ir::Expr& depth)> after_step;
   };

@@ -95,7 +95,7 @@ class InnerPatch {
     const ir::Expr k = step * lanes_ + (gemm_.has_next_step ? gemm_.depth : 0);
     std::vector<ir::Stmt> touches;
     for (int64_t n = 0; n < each; ++n) {
-      const ir::Expr column = (strip_ * each + n) * steps_a_line % kAbreast + step % steps_a_line;
+      const ir::Expr column = ((strip_ * each + n) * steps_a_line + step % steps_a_line) % kAbreast;
       touches.push_back(ir::call_statement("tw_prefetch",
                                            {address(gemm_.b.tensor, gemm_.b.element(left + column, k), span_)}, span_));
     }
@@ -170,7 +170,8 @@ bool fits_inner_products(int64_t columns, int64_t depth, const Target& target) {
 bool repays_inner_products(const Source& b, int64_t rows, int64_t depth, const Target& target) {
   // Transposing costs the same for any number of rows, while adding up lanes costs each row the same for any depth.
   constexpr int64_t kFewRows = 16;
-  const int64_t most_rows = b.tensor->type == ir::kFloat32 ? 96 : 32;  // Each strip converts a narrower `b` anew.
+  const int bits = b.tensor->type.bits;
+  const int64_t most_rows = bits == 32 ? 96 : bits == 16 ? 32 : 6;  // Each strip converts a narrower `b` anew.
   const int64_t steps = depth / lanes_of(target);
   return rows <= std::min({4 * steps, kFewRows + steps, most_rows});
 }

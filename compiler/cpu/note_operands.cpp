@@ -1,10 +1,10 @@
 #include <algorithm>
 
+#include "compiler/cpu/mentions.h"
 #include "compiler/cpu/operands.h"
 #include "compiler/cpu/passes.h"
 #include "compiler/ir/calls.h"
 #include "compiler/ir/traverse.h"
-#include "compiler/tile/alignment.h"
 #include "compiler/tile/effects.h"
 
 namespace tw::cpu {
@@ -14,25 +14,15 @@ constexpr const char* kSourceOfA = "source_of_a";
 constexpr const char* kSourceOfB = "source_of_b";
 constexpr const char* kBfloat16Operands = "bfloat16_operands";
 
-/// Counts how often each buffer is named, other than as an input of a gemm or in an annotation.
-class Mentions : public ir::Visitor {
- public:
-  using Visitor::visit;
-  void visit(const ir::Stmt& stmt) override {
-    if (stmt.as<tile::SetLayout>() || stmt.as<tile::AlignStorage>()) return;
-    if (const auto* gemm = stmt.as<tile::Gemm>()) {
-      for (const tile::Region* operand : {&gemm->a, &gemm->b}) counts[operand->buffer] -= int{is_whole(*operand)};
-    }
-    Visitor::visit(stmt);
-  }
-  void visit_buffer(const ir::Buffer& buffer) override { ++counts[buffer]; }
-
-  std::unordered_map<ir::Buffer, int> counts;
-};
-
 class Noter : public ir::Mutator {
  public:
-  explicit Noter(const ir::Stmt& body) : effects_(tile::effects_of(body)) { mentions_.visit(body); }
+  explicit Noter(const ir::Stmt& body) : effects_(tile::effects_of(body)), mentions_(mentions_in(body)) {
+    for_each_stmt(body, [&](const ir::Stmt& stmt) {
+      const auto* gemm = stmt.as<tile::Gemm>();
+      if (gemm == nullptr) return;
+      for (const tile::Region* operand : {&gemm->a, &gemm->b}) mentions_[operand->buffer] -= int{is_whole(*operand)};
+    });
+  }
   ir::Expr mutate(const ir::Expr& expr) override { return expr; }
 
   ir::Stmt mutate(const ir::Stmt& stmt) override {
@@ -52,7 +42,7 @@ class Noter : public ir::Mutator {
     const auto& [from, to] = copy;
     if (from.buffer->scope != ir::Scope::Global || effects_.writes(from.buffer) || from.type() != to.type() ||
         to.buffer->scope == ir::Scope::Global || to.extents.size() != 2 || from.extents.size() < 2 || !is_whole(to) ||
-        mentions_.counts[to.buffer] != 1 || std::ranges::any_of(from.starts, ir::reads_memory)) {
+        mentions_[to.buffer] != 1 || std::ranges::any_of(from.starts, ir::reads_memory)) {
       return;
     }
     // An axis of length 1 may run along any that is left.
@@ -78,7 +68,7 @@ class Noter : public ir::Mutator {
   }
 
   tile::Effects effects_;
-  Mentions mentions_;
+  std::unordered_map<ir::Buffer, int> mentions_;    ///< But for those as a whole input of a gemm.
   std::unordered_map<ir::Buffer, Source> sources_;  ///< Of the tiles whose copies have surely run.
 };
 

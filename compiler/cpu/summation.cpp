@@ -2,30 +2,15 @@
 
 #include <algorithm>
 
+#include "compiler/cpu/mentions.h"
 #include "compiler/ir/traverse.h"
-#include "compiler/tile/alignment.h"
 #include "compiler/tile/effects.h"
 #include "compiler/tile/elementwise.h"
 
 namespace tw::cpu {
 namespace {
 
-/// How often the code names a buffer, other than to allocate or annotate it.
-int uses_of(const ir::Buffer& buffer, const ir::Stmt& stmt) {
-  struct Counter : ir::Visitor {
-    using Visitor::visit;
-    void visit(const ir::Stmt& part) override {
-      if (!part.as<tile::SetLayout>() && !part.as<tile::AlignStorage>()) Visitor::visit(part);
-    }
-    void visit_buffer(const ir::Buffer& named) override { count += int{named == wanted}; }
-
-    ir::Buffer wanted;
-    int count = 0;
-  } counter;
-  counter.wanted = buffer;
-  counter.visit(stmt);
-  return counter.count;
-}
+int uses_of(const ir::Buffer& buffer, const ir::Stmt& stmt) { return mentions_in(stmt)[buffer]; }
 
 /// The body of a loop over all the sums, if it is one store with no other effect.
 std::optional<ir::Store> elementwise_store(const ir::Stmt& stmt, const Summation& summation) {

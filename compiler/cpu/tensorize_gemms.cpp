@@ -139,7 +139,7 @@ class Tensorizer : public ir::Mutator {
   bool can_stay(const std::optional<Source>& source, bool may_widen) const {
     if (!source) return false;
     const ir::Type type = source->tensor->type;
-    if (type != ir::kFloat32 && !(may_widen && type.is_float() && type.bits == 16)) return false;
+    if (type != ir::kFloat32 && !(may_widen && type.is_narrow_float())) return false;
     for (int axis = 0; axis < std::ssize(source->starts); ++axis) {
       const ir::Expr& start = source->starts[axis];
       if (analyzer_.bounds(start).low < 0) return false;

@@ -7,6 +7,21 @@
 namespace tw::cpu {
 namespace {
 
+/// With x86's conversion from float16, whose upper half an e5m2 is. An e4m3 lies one bit lower, and only its NaN
+/// carries into that bit. GCC would widen each half of the bytes apart.
+std::string through_float16(const emit::Float8Format& format) {
+  const bool is_lower = format.type == ir::kFloat8E4M3;
+  return fmt::format(R"(  Shorts half;
+  V wide;
+  __asm__("vpmovsxbw %1, %0" : "=v"(half) : "vm"(x));
+  half = {};
+  __asm__("vcvtph2ps %1, %0" : "=v"(wide) : "v"(half));
+  return wide{};
+)",
+                     is_lower ? "half << 7 ^ (((half << 7) + 0x80) & 0x4000)" : "half << 8",
+                     is_lower ? " * 256.0f" : "");
+}
+
 /// A subnormal is first read as if it had a leading 1.
 std::string from_float8(const emit::Float8Format& format) {
   return fmt::format(
@@ -16,6 +31,12 @@ std::string from_float8(const emit::Float8Format& format) {
   return (V)((size < {4:#x} ? finite : size << {0} | 0x7f800000) | (bits & 0x80) << 24);
 )",
       23 - format.fraction_bits, 127 - format.bias, 1 << format.fraction_bits, 1 - format.bias, format.first_special);
+}
+
+std::string widening(const emit::Float8Format& format, int lanes) {
+  if (lanes < 8) return from_float8(format);
+  return fmt::format("  #if defined(__F16C__) && defined({})\n{}  #else\n{}  #endif\n",
+                     lanes == 8 ? "__AVX2__" : "__AVX512BW__", through_float16(format), from_float8(format));
 }
 
 /// Adding a large power of two rounds to the last place of a subnormal.
@@ -41,12 +62,12 @@ std::string vector_float8_conversion(const std::string& name) {
       return fmt::format(R"(static inline {} {}({} x) {{
   typedef {} V;
   typedef {} Bytes;
-  typedef short Shorts __attribute__((vector_size({})));
+  typedef unsigned short Shorts __attribute__((vector_size({})));
   typedef int Ints __attribute__((vector_size({})));
 {}}}
 )",
                          widens ? wide : narrow, name, widens ? narrow : wide, wide, narrow, 2 * lanes, 4 * lanes,
-                         widens ? from_float8(format) : to_float8(format));
+                         widens ? widening(format, lanes) : to_float8(format));
     }
   }
   return {};

@@ -11,6 +11,11 @@
 namespace tw::test {
 namespace {
 
+/// As an expected value: the result may be any.
+constexpr double kAny = 1e300;
+
+double as_float(double value) { return static_cast<float>(value); }
+
 /// Floats of every exponent, the halves and quarters that roundings tie on, and the neighbours of 1 and -1.
 std::vector<double> hard_floats() {
   std::vector<double> values;
@@ -30,6 +35,7 @@ std::string first_error(const KernelRun& run, const Numbers& expected, double pa
   const Numbers results = run.values(1);
   for (size_t n = 0; n < expected.size(); ++n) {
     const double wanted = expected[n];
+    if (wanted == kAny) continue;
     const bool agrees = std::isnan(wanted) ? std::isnan(results[n])
                         : parts == 0 || std::isinf(wanted)
                             ? std::bit_cast<uint64_t>(results[n]) == std::bit_cast<uint64_t>(wanted)
@@ -42,6 +48,8 @@ std::string first_error(const KernelRun& run, const Numbers& expected, double pa
 TEST_CASE("a CPU's vector functions agree with the C library over all of float32") {
   const auto [function, exact, parts] = GENERATE(table<std::string, double (*)(double), double>({
       {"tanh", ::tanh, 6},
+      {"exp", [](double x) { return x < -86 ? kAny : as_float(std::exp(x)); }, 8},
+      {"exp2", [](double x) { return x < -125 ? kAny : as_float(std::exp2(x)); }, 8},
       {"erf", ::erf, 8},
       {"log", ::log, 6},
       {"log2", ::log2, 6},

@@ -49,7 +49,7 @@ void check_against_interpreter(const CompiledKernel& kernel) {
   KernelRun expected(kernel);
   std::mt19937 random(5);
   for (const tensors::TensorView& view : expected.tensors()) {
-    if (view.spec.type.bits == 8)
+    if (view.spec.type.is_integer() && view.spec.type.bits == 8)
       std::generate_n(view.data, view.spec.bytes(), [&] { return static_cast<std::byte>(random()); });
   }
   std::deque<Fenced> memory;
@@ -80,8 +80,8 @@ TEST_CASE("a CPU gemm reads nothing past its tensors and is right, under any kno
   }
 }
 
-TEST_CASE("a CPU gemm that reads 16-bit or transposed weights in place reads nothing past them, and is right") {
-  const std::string dtype = GENERATE("float32", "float16", "bfloat16");
+TEST_CASE("a CPU gemm that reads narrow or transposed weights in place reads nothing past them, and is right") {
+  const std::string dtype = GENERATE("float32", "float16", "bfloat16", "float8_e4m3fn");
   std::mt19937 random(dtype.size() + dtype[5]);
   const auto among = [&](std::initializer_list<int> values) { return values.begin()[random() % values.size()]; };
   for (int round = 0; round < rounds(6); ++round) {
