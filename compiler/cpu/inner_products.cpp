@@ -42,7 +42,7 @@ class InnerPatch {
         sums_(ir::make_buffer("sums", ir::kFloat32, {patch_.rows, kAbreast, lanes}, ir::Scope::Local, span)),
         totals_(ir::make_buffer("totals", ir::kFloat32, {patch_.rows, lanes}, ir::Scope::Local, span)) {}
 
-  ir::Stmt code(int unroll) const {
+  ir::Stmt code(const passes::Knobs& knobs) const {
     const ir::Expr step = ir::variable("depth", ir::kInt32, span_);
     const ir::Stmt clear = for_each_sum([&](const std::vector<ir::Expr>& at) {
       return ir::Store{sums_, at, constant(0, ir::kFloat32, span_)};
@@ -50,8 +50,9 @@ class InnerPatch {
     const ir::Stmt add = for_each_sum([&](const std::vector<ir::Expr>& at) {
       return ir::Store{sums_, at, load(sums_, at, span_) + product(at[0], at[1], step * lanes_ + at[2])};
     });
-    const ir::Stmt steps(
-        ir::For{step, depth_ / lanes_, ir::seq({add, prefetching(step)}), ir::LoopMode::Unrolled, unroll}, span_);
+    const ir::Stmt steps(ir::For{step, depth_ / lanes_, ir::seq({add, prefetching(step, knobs.prefetch)}),
+                                 ir::LoopMode::Unrolled, knobs.micro_unroll},
+                         span_);
     const ir::Stmt body =
         ir::seq({{ir::Allocate{sums_}, span_},
                  {ir::Allocate{totals_}, span_},
@@ -83,16 +84,18 @@ class InnerPatch {
     return factor(gemm_.a, patch_.top + row, limits_.rows) * factor(gemm_.b, patch_.left + column, limits_.columns);
   }
 
-  /// Short runs of `b` go on in the next step, or else in the next rows; the core's own prefetchers serve long ones
-  /// better. The strips share the cache lines of four rows, and so do the steps that one line lasts for.
-  ir::Stmt prefetching(const ir::Expr& step) const {
+  /// Unless a number of steps ahead is given, short runs of `b` go on in the next tile, or else in the next rows; the
+  /// core's own prefetchers serve long ones better. The strips share the cache lines of four rows, and so do the steps
+  /// that one line lasts for.
+  ir::Stmt prefetching(const ir::Expr& step, int ahead) const {
     const int64_t short_run_bytes = gemm_.has_next_step ? 1024 : 2048;
     const int64_t bytes = gemm_.b.tensor->type.bytes();
-    if (gemm_.depth * bytes > short_run_bytes) return {};
+    if (ahead == 0 && gemm_.depth * bytes > short_run_bytes) return {};
     const int64_t steps_a_line = kLineBytes / (lanes_ * bytes);
     const int64_t each = ir::ceil_div(kAbreast, steps_a_line * strips_);
-    const ir::Expr left = patch_.left + (gemm_.has_next_step ? 0 : kAbreast);
-    const ir::Expr k = step * lanes_ + (gemm_.has_next_step ? gemm_.depth : 0);
+    const int64_t along = ahead > 0 ? int64_t{ahead} * lanes_ : gemm_.has_next_step ? gemm_.depth : 0;
+    const ir::Expr left = patch_.left + (along > 0 ? 0 : kAbreast);
+    const ir::Expr k = step * lanes_ + along;
     std::vector<ir::Stmt> touches;
     for (int64_t n = 0; n < each; ++n) {
       const ir::Expr column = ((strip_ * each + n) * steps_a_line + step % steps_a_line) % kAbreast;
@@ -178,7 +181,9 @@ bool repays_inner_products(const Source& b, int64_t rows, int64_t depth, const T
 
 ir::Stmt inner_products(const InnerProducts& gemm, const Context& context, const Span& span) {
   // Beside the sums, the registers hold the shorter side's factors and one more. The strips differ by one row at most.
-  const int64_t strips = ir::ceil_div(gemm.rows, context.target.vector_registers / (kAbreast + 1));
+  const int most_rows = context.target.vector_registers / (kAbreast + 1);
+  const int wished_rows = context.knobs.micro_rows;
+  const int64_t strips = ir::ceil_div(gemm.rows, wished_rows > 0 ? std::min(wished_rows, most_rows) : most_rows);
   const int64_t height = gemm.rows / strips;
   const int64_t taller = gemm.rows % strips;
   const int64_t groups = gemm.columns / kAbreast;
@@ -188,12 +193,12 @@ ir::Stmt inner_products(const InnerProducts& gemm, const Context& context, const
     const ir::Expr strip = ir::variable("io", ir::kInt32, span);
     const InnerPatch patch(gemm, {strip * rows + top, group * kAbreast, rows, kAbreast}, strip + first, strips,
                            lanes_of(context.target), span);
-    return loop(strip, count, patch.code(context.knobs.micro_unroll));
+    return loop(strip, count, patch.code(context.knobs));
   };
   const Cover::Operands& operands = gemm.operands;
   ir::Stmt body = ir::seq({run(0, taller, 0, height + 1), run(taller, strips - taller, taller * (height + 1), height)});
   if (operands.columns) body = guarded(less(group * kAbreast, operands.columns), body);
-  const ir::Stmt products = loop(group, groups, ir::seq({prefetch_shares(operands.prefetches, group, groups), body}));
+  ir::Stmt products = loop(group, groups, ir::seq({prefetch_shares(operands.prefetches, group, groups), body}));
   if (!operands.summation) return products;
   const ir::Expr zero = ir::index_constant(0, span);
   return ir::seq({products, operands.summation->finish({zero, zero, gemm.rows, gemm.columns}, gemm.c.buffer, span)});

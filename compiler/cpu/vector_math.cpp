@@ -75,18 +75,18 @@ std::string error_function() {
          hyperbolic_tangent();
 }
 
-/// `x` is 2^n times a number within a factor of sqrt(2) of 1, whose logarithm is the series of 2 atanh(ratio).
-/// `unit` is the logarithm of e.
-std::string logarithm(double unit, std::string_view correction = "") {
+/// Defines `logarithm`. The argument is 2^n times a number within a factor of sqrt(2) of 1, whose logarithm is the
+/// series of 2 atanh(ratio). `unit` is the logarithm of e.
+std::string logarithm_of(std::string_view x, double unit, std::string_view correction = "") {
   return fmt::format(
-      R"(  const Bits moved = (Bits)(x < 0x1p-126f ? x * 0x1p23f : x) + (0x3f800000 - 0x3f3504f3);
-  const V n = (V)(moved >> 23 | 0x4b000000) - (x < 0x1p-126f ? V{{}} + 150.0f + 0x1p23f : V{{}} + 127.0f + 0x1p23f);
+      R"(  const Bits moved = (Bits)({0} < 0x1p-126f ? {0} * 0x1p23f : {0}) + (0x3f800000 - 0x3f3504f3);
+  const V n = (V)(moved >> 23 | 0x4b000000) - ({0} < 0x1p-126f ? V{{}} + 150.0f + 0x1p23f : V{{}} + 127.0f + 0x1p23f);
   const V rest = (V)((moved & 0x7fffff) + 0x3f3504f3) - 1.0f, ratio = rest / (rest + 2.0f), square = ratio * ratio;
-  const V value = n * {:.9e}f + ({} * ratio{});
-  const V outside = x == 0.0f ? V{{}} - __builtin_inff() : V{{}} + __builtin_nanf("");
-  return x < __builtin_inff() ? (x > 0.0f ? value : outside) : x;
+  const V value = n * {1:.9e}f + ({2} * ratio{3});
+  const V outside = {0} == 0.0f ? V{{}} - __builtin_inff() : V{{}} + __builtin_nanf("");
+  const V logarithm = {0} < __builtin_inff() ? ({0} > 0.0f ? value : outside) : {0};
 )",
-      unit * std::numbers::ln2,
+      x, unit * std::numbers::ln2,
       polynomial({2 * unit, 2 * unit / 3, 2 * unit / 5, 2 * unit / 7, 2 * unit / 9}, "square", "(square * square)"),
       correction);
 }
@@ -104,9 +104,10 @@ const std::map<std::string, std::string, std::less<>>& vector_bodies() {
       {"exp2", exponential(false)},
       {"tanh", hyperbolic_tangent()},
       {"erf", error_function()},
-      {"log", logarithm(1)},
-      {"log2", logarithm(std::numbers::log2e)},
-      {"log1p", "  const V lost = x - (x + 1.0f - 1.0f);\n  x += 1.0f;\n" + logarithm(1, " + lost / x")},
+      {"log", logarithm_of("x", 1) + "  return logarithm;\n"},
+      {"log2", logarithm_of("x", std::numbers::log2e) + "  return logarithm;\n"},
+      {"log1p",
+       "  const V sum = x + 1.0f;\n" + logarithm_of("sum", 1, " + (x - (sum - 1.0f)) / sum") + with_sign("logarithm")},
       {"nearbyint", rounding("near")},
       {"trunc", rounding("down")},
       {"floor", rounding("x < 0.0f ? up : down")},

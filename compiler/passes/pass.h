@@ -22,7 +22,7 @@ struct Knobs {
   int micro_vectors = 0;  ///< In each of its rows; likewise.
   int micro_unroll = 4;   ///< How many steps of its depth make one turn of its loop.
   int prefetch = 0;       ///< How many steps ahead it prefetches `b`.
-  int in_place = 1;       ///< From 1, it reads operands from their tensors. With 2 it never packs `b`; with 3, always.
+  int in_place = 1;       ///< From 1, it reads operands from their tensors. With 2 it avoids packing `b`; 3 insists.
   int dot = 2;            ///< From 1, bfloat16 and int8 use dot-product instructions; with 2, AMX too.
 
   // On sm_90a. Each is a wish, which a kernel that cannot have it goes without.

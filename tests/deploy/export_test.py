@@ -161,6 +161,22 @@ class Export(Shipping):
             a, b = np.ones((rows, 40), np.float32), np.ones((40, 48), np.float32)
             np.testing.assert_array_equal(self.catalog()["gemm"](a, b), a @ b)
 
+    def test_few_rows_get_a_binary_of_their_own_and_many_rows_do_not(self):
+        rng = np.random.default_rng(0)
+        binaries = {}
+        for tuned in (1, 40):
+            problem = dict(M=tuned, N=24, K=72, bm=64, bn=16, bk=64, ending="copy", flip_b=True)
+            job = {"kernel": str(ROOT / "tests/compiler/lowering/epilogues.py"), "problems": [problem], "space": {}}
+            self.tune(self.write("job.json", job | {"dynamic": {"M": [1, 512]}}), "--db", f"{tuned}.db")
+            reply = self.json("export", "-o", "kernels.twb", "--db", f"{tuned}.db", "--max-kernels", "1")
+            binaries[tuned] = reply["binaries"]
+            for rows in (1, 2, 16, 17, 99):
+                a, b = (rng.integers(-4, 5, (count, 72)).astype(np.float32) for count in (rows, 24))
+                c = np.empty((rows, 24), np.float32)
+                self.catalog()["product"](a, b, c, flip_b=True)
+                np.testing.assert_array_equal(c, a @ b.T)
+        self.assertEqual(binaries, {1: 2, 40: 1})
+
     def test_the_json_table_and_the_header_hold_the_winners(self):
         (tuned,) = self.tune_gemms(64)
         self.tune_nasty()

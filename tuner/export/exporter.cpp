@@ -26,6 +26,11 @@ std::string title_of(const results::Campaign& campaign) {
   return problem_title(campaign.problem.kernel, arguments);
 }
 
+void retime(deploy::Option& option, double time_us) {
+  option.us_per_work *= time_us / option.time_us;
+  option.time_us = time_us;
+}
+
 /// Exports the problems of one kernel on one device.
 class Exporter {
  public:
@@ -107,13 +112,12 @@ class Exporter {
     for (int round = 0; round < kExportRounds; ++round) contest.round();
     if (!own.failure.empty()) throw Error({}, "its winner now fails: " + own.failure);
     if (!holding.is_proven) {
-      deploy::Option& option = holding.tuned.advice.options.front();
-      option.us_per_work *= results::median(own.rounds_us) / option.time_us;
-      option.time_us = results::median(own.rounds_us);
+      retime(holding.tuned.advice.options.front(), results::median(own.rounds_us));
       holding.tuned.compiler = tilewright_version();
     }
     double least = options_.most_configs ? HUGE_VAL : kTolerableSlowdown;
     const double before = holding.slowdown;
+    double time_us = 0;
     for (size_t n = 0; n < variants.size(); ++n) {
       if (!sides[n]->failure.empty()) throw Error({}, "its binary with run-time sizes fails: " + sides[n]->failure);
       add_ranged(holding, *variants[n], results::median(sides[n]->rounds_us), holding.advisor.sizes());
@@ -122,7 +126,9 @@ class Exporter {
       least = slowdown;
       holding.slowdown = before * slowdown;
       holding.tuned.advice.options.front().program = number_of(variants[n]->program);
+      time_us = results::median(sides[n]->rounds_us);
     }
+    if (time_us > 0 && least >= kTolerableSlowdown) retime(holding.tuned.advice.options.front(), time_us);
   }
 
   void add_ranged(Holding& holding, const Variant& variant, double time_us, const SizeValues& timed_at) {

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "compiler/ir/traverse.h"
+#include "compiler/tile/operations.h"
 #include "tuner/arguments.h"
 #include "tuner/contest.h"
 #include "tuner/export/packing.h"
@@ -16,6 +18,7 @@ namespace {
 constexpr int64_t kDeclaredRange = 65536;
 constexpr int64_t kAlignedMultiple = 16;  ///< Of elements, which makes 16 bytes of any type.
 constexpr size_t kMostVariants = 8;
+constexpr int64_t kSmallSize = 16;
 
 std::string sizes_text(const SizeValues& values, const DynamicSizes& sizes) {
   Arguments shown;
@@ -105,6 +108,7 @@ class Ranger::Maker {
       if (std::ranges::none_of(tried_, serves) && std::ranges::all_of(pinned_, stays)) attempt(probe, sizes_);
     }
     if (const DynamicSizes aligned = aligned_sizes(); aligned != sizes_ && !variants_.empty()) attempt(start_, aligned);
+    if (const DynamicSizes small = small_sizes(); small != sizes_ && !variants_.empty()) attempt(start_, small);
     warn_of_gaps();
     return std::move(variants_);
   }
@@ -129,6 +133,21 @@ class Ranger::Maker {
               size.high / kAlignedMultiple * kAlignedMultiple, kAlignedMultiple};
     }
     return aligned;
+  }
+
+  /// A CPU's gemm is quite another program where it is known to have few rows.
+  DynamicSizes small_sizes() const {
+    bool multiplies = false;
+    for (const ir::Function& function : holding_.advisor.traced().module.functions) {
+      for_each_stmt(function.body, [&](const ir::Stmt& stmt) { multiplies = multiplies || stmt.as<tile::Gemm>(); });
+    }
+    DynamicSizes small = sizes_;
+    if (!multiplies || ranger_.device_.info().target.is_cuda()) return small;
+    for (auto& [name, size] : small) {
+      const int64_t high = kSmallSize / size.multiple * size.multiple;
+      if (start_.at(name) <= high && size.low < high && !pinned_.contains(name)) size.high = std::min(size.high, high);
+    }
+    return small;
   }
 
   void warn(const std::string& cause, bool is_failure) {

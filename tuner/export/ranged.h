@@ -20,7 +20,7 @@ struct Variant {
 DynamicSizes dynamic_sizes_of(const Holding& holding, const std::list<Holding>& all);
 
 /// Makes the binaries that cover a range. A kernel whose Python branches on a size needs one for each branch; and where
-/// a size is a row's length, one more that may take its rows to be aligned.
+/// a size is a row's length, one more that may take its rows to be aligned. On a CPU, a gemm's small sizes get one too.
 class Ranger {
  public:
   Ranger(const runner::Device& device, const runner::DeviceOptions& options, Listener& listener)

@@ -42,7 +42,7 @@ tw_status tw_contents(tw_catalog* catalog, const char** json);
 typedef struct {
   const char* name;  /* "cpu", "cuda" or "cuda:N". NULL: a GPU if there is one and the kernel was tuned on one. */
   const char* model; /* Whose results to take, as in tw_contents. NULL: the device's own. */
-  int threads;       /* That a CPU kernel was tuned for. 0: the most that this process has cores for. */
+  int threads;       /* That a CPU kernel was tuned for. 0: the most that there are cores for, or else the fewest. */
 } tw_device;
 
 /* A kernel of a catalog, on one device. It follows reloads. */

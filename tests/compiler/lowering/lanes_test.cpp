@@ -30,14 +30,14 @@ std::vector<double> hard_floats() {
   return values;
 }
 
-/// The first result that is off by more than so many parts in 2^24. With none allowed, a zero's sign counts too.
+/// The first result that is off by more than so many parts in 2^24. A zero's sign counts too.
 std::string first_error(const KernelRun& run, const Numbers& expected, double parts) {
   const Numbers results = run.values(1);
   for (size_t n = 0; n < expected.size(); ++n) {
     const double wanted = expected[n];
     if (wanted == kAny) continue;
     const bool agrees = std::isnan(wanted) ? std::isnan(results[n])
-                        : parts == 0 || std::isinf(wanted)
+                        : parts == 0 || wanted == 0 || std::isinf(wanted)
                             ? std::bit_cast<uint64_t>(results[n]) == std::bit_cast<uint64_t>(wanted)
                             : std::abs(results[n] - wanted) <= parts * std::max(std::abs(wanted) * 0x1p-24, 0x1p-149);
     if (!agrees) return fmt::format("{} for {}, and not {}", results[n], run.values(0)[n], wanted);

@@ -86,9 +86,11 @@ TEST_CASE("a CPU gemm that reads narrow or transposed weights in place reads not
   const auto among = [&](std::initializer_list<int> values) { return values.begin()[random() % values.size()]; };
   for (int round = 0; round < rounds(6); ++round) {
     const std::string settings = fmt::format(
-        "dtype={} M={} N={} K={} bm={} bn={} bk={} flip_b={} compiler.in_place={} compiler.dot=0", dtype,
-        among({1, 4, 7, 29}), among({1, 32, 37, 70}), among({5, 32, 48, 77}), among({1, 5, 16, 32}),
-        among({16, 32, 48}), among({16, 27, 32, 80}), int{dtype == "float32" || round % 2 == 0}, among({1, 2}));
+        "dtype={} M={} N={} K={} bm={} bn={} bk={} flip_b={} compiler.in_place={} compiler.micro_rows={} "
+        "compiler.dot=0",
+        dtype, among({1, 4, 7, 29}), among({1, 32, 37, 70}), among({5, 32, 48, 77}), among({1, 5, 16, 32}),
+        among({16, 32, 48}), among({16, 27, 32, 80}), int{dtype == "float32" || round % 2 == 0}, among({1, 2}),
+        among({0, 0, 2}));
     const Target target = cpu_target(among({16, 32, 64}));
     INFO(settings << " with vectors of " << target.vector_bytes);
     const CompiledKernel kernel = cpu_product(target, settings);
@@ -109,6 +111,8 @@ TEST_CASE("the knobs choose the micro-kernel, and what it reads in place") {
   CHECK_THAT(source("compiler.micro_rows=4 compiler.micro_vectors=2"), HasText("sums[8]"));
   CHECK_THAT(source("compiler.micro_unroll=7"), HasText("#pragma GCC unroll 7"));
   CHECK_THAT(source("compiler.prefetch=9"), HasText("tw_prefetch_near(&panel["));
+  CHECK_THAT(source("flip_b=True M=8 compiler.micro_rows=1"), HasText("totals[8]"));
+  CHECK(source("flip_b=True M=8 compiler.prefetch=9") != source("flip_b=True M=8"));
   CHECK((copies("compiler.in_place=0", "a") && copies("compiler.in_place=0", "b")));
   CHECK((!copies("", "a") && !copies("", "b") && copies("", "panel")));
   CHECK(copies("flip_b=True", "b"));

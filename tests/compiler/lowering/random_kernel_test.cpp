@@ -32,7 +32,9 @@ std::vector<Target> targets_for(unsigned seed) {
 CompiledKernel compile_for(const std::string& path, const std::string& knobs, Target target, unsigned seed) {
   CompiledKernel roomy = compile_verified(path, knobs, {target});
   if (!target.is_cuda() || seed % 4 >= 2) return roomy;
-  target.max_shared_bytes = std::ranges::max(roomy.entries, {}, &Entry::memory_bytes).memory_bytes - 1;
+  const int64_t taken = std::ranges::max(roomy.entries, {}, &Entry::memory_bytes).memory_bytes;
+  if (taken == 0) return roomy;
+  target.max_shared_bytes = taken - 1;
   try {
     return compile_verified(path, knobs, {target});
   } catch (const Unfit&) {
