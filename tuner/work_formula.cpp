@@ -29,12 +29,6 @@ std::string live_elements(const ir::Expr& count) {
                      to_formula(rest.to_expr(count->type, count->span)));
 }
 
-bool has_gemm(const ir::Stmt& body) {
-  bool found = false;
-  for_each_stmt(body, [&](const ir::Stmt& stmt) { found = found || stmt.as<tile::Gemm>() != nullptr; });
-  return found;
-}
-
 class TripCounter final : public ir::Visitor {
  public:
   using Visitor::visit;
@@ -77,7 +71,7 @@ std::string work_formula(const ir::Module& traced, const Target& target) {
   for_each_stmt(whole_program(traced).body, [&](const ir::Stmt& stmt) {
     const auto* launch = stmt.as<ir::Launch>();
     if (!launch) return;
-    const bool skips_padding = !target.is_cuda() && has_gemm(launch->body);
+    const bool skips_padding = !target.is_cuda() && tile::has_gemm(launch->body);
     TripCounter counter(skips_padding);
     std::string blocks;
     std::string elements;

@@ -49,4 +49,10 @@ std::vector<ir::Expr> element_at(const Region& region, const std::vector<int>& a
   return indices;
 }
 
+bool has_gemm(const ir::Stmt& body) {
+  bool found = false;
+  for_each_stmt(body, [&](const ir::Stmt& stmt) { found = found || stmt.as<Gemm>() != nullptr; });
+  return found;
+}
+
 }  // namespace tw::tile

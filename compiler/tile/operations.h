@@ -178,4 +178,6 @@ struct SetLayout {
   static void parts(auto& self, auto& each) { each(self.buffer); }
 };
 
+bool has_gemm(const ir::Stmt& body);
+
 }  // namespace tw::tile

@@ -55,12 +55,15 @@ void Formula::append(Op op) {
 void Formula::fold_into_name() {
   const Step last = steps_.back();
   Step& name = steps_[steps_.size() - 2];
-  if (name.op != Op::Push || name.operand != Operand::Name || name.shift != 0 || last.operand != Operand::Number)
+  if (name.op != Op::Push || name.operand != Operand::Name || name.scale != 1 || last.operand != Operand::Number)
     return;
-  if (last.op == Op::Add && name.addend == 0 && std::in_range<int32_t>(last.number)) {
-    name.addend = static_cast<int32_t>(last.number);
-  } else if (last.op == Op::Shr && last.number >= 0 && last.number < 64) {
+  const bool is_sum = last.op == Op::Add || last.op == Op::Sub;
+  if (is_sum && name.addend == 0 && name.shift == 0 && last.number > INT32_MIN && last.number <= INT32_MAX) {
+    name.addend = static_cast<int32_t>(last.op == Op::Add ? last.number : -last.number);
+  } else if (last.op == Op::Shr && name.shift == 0 && last.number >= 0 && last.number < 64) {
     name.shift = static_cast<uint8_t>(last.number);
+  } else if (last.op == Op::Mul && std::in_range<int16_t>(last.number)) {
+    name.scale = static_cast<int16_t>(last.number);
   } else {
     return;
   }
@@ -75,7 +78,7 @@ bool Formula::evaluate(const int64_t* values, int64_t& value) const {
     int64_t right = step.number;
     if (step.operand == Operand::Name) {
       if (__builtin_add_overflow(values[step.number], int64_t{step.addend}, &right)) return false;
-      right >>= step.shift;
+      if (__builtin_mul_overflow(right >> step.shift, int64_t{step.scale}, &right)) return false;
     } else if (step.operand == Operand::Stack) {
       right = top;
       top = below[--depth];

@@ -31,9 +31,10 @@ class Formula {
     Op op;
     Operand operand;  ///< Where the right operand is.
     int64_t number;
-    // A name stands for (name + addend) >> shift, which is how tiles are counted.
+    // A name stands for ((name + addend) >> shift) * scale, which is how tiles are counted.
     int32_t addend = 0;
     uint8_t shift = 0;
+    int16_t scale = 1;
   };
 
   /// An optional would be returned through memory, which costs as much as a short formula.

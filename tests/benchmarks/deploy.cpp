@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <map>
 #include <random>
 #include <set>
 
@@ -30,8 +31,8 @@ std::vector<Shape> random_shapes(unsigned seed, int64_t remainder) {
   return shapes;
 }
 
-/// As the tuner advises for a CPU's GEMM: ten of 75 tiles for each problem, with their work.
-std::string gemm_bundle() {
+/// As the tuner advises for a CPU's GEMM: ten of 75 tiles for each problem, with their work on so many threads.
+std::string gemm_bundle(int threads) {
   std::mt19937 random(3);
   std::vector<deploy::Tuned> problems;
   for (const auto& [m, n, k] : random_shapes(1, 0)) {
@@ -41,26 +42,32 @@ std::string gemm_bundle() {
       const int rows = 16 << random() % 5;
       const int columns = 16 << random() % 5;
       const int depth = 32 << random() % 3;
-      const auto axis = [](const char* size, int tile) {
-        return fmt::format("{0} {1} + {2} // 8 * {0} 6 - +", size, tile - 1, tile);
+      const auto tiles = [](const char* size, int tile) { return fmt::format("{} {} + {} //", size, tile - 1, tile); };
+      const auto axis = [&](const char* size, int tile) {
+        return fmt::format("{} 8 * {} 6 - +", tiles(size, tile), size);
       };
-      options.push_back(
-          {fmt::format(R"({{"block_K":{},"block_M":{},"block_N":{}}})", depth, rows, columns), 1,
-           "K 8 % 0 ==", fmt::format("{} {} * {} 2 * 1 + *", axis("M", rows), axis("N", columns), axis("K", depth)),
-           1 + 0.02 * rank});
+      std::string work = fmt::format("{} {} *", axis("M", rows), axis("N", columns));
+      if (threads > 1) {
+        work += fmt::format(" 64 * {0} {1} * // {0} {1} * {2} + {3} // *", tiles("M", rows), tiles("N", columns),
+                            threads - 1, threads);
+      }
+      options.push_back({fmt::format(R"({{"block_K":{},"block_M":{},"block_N":{}}})", depth, rows, columns), 1,
+                         "K 8 % 0 ==", fmt::format("{} {} 2 * 1 + *", work, axis("K", depth)), 1 + 0.02 * rank});
     }
   }
   return bundle_of(problems);
 }
 
-const std::string& gemm_path() {
+const std::string& gemm_path(int threads) {
   static const ScratchFolder folder;
-  static const std::string path = folder.write("gemm.twb", gemm_bundle());
+  static std::map<int, std::string> paths;
+  std::string& path = paths[threads];
+  if (path.empty()) path = folder.write(fmt::format("gemm{}.twb", threads), gemm_bundle(threads));
   return path;
 }
 
-void look_up(benchmark::State& state, tw_match match) {
-  const tilewright::Kernel gemm = tilewright::Catalog(gemm_path()).kernel("gemm");
+void look_up(benchmark::State& state, tw_match match, int threads) {
+  const tilewright::Kernel gemm = tilewright::Catalog(gemm_path(threads)).kernel("gemm");
   const std::vector<Shape> shapes = match == TW_EXACT ? random_shapes(1, 0) : random_shapes(2, 3);
   size_t next = 0;
   const size_t before = allocations();
@@ -72,11 +79,12 @@ void look_up(benchmark::State& state, tw_match match) {
   }
   state.counters["allocations"] = static_cast<double>(allocations() - before);
 }
-BENCHMARK_CAPTURE(look_up, exact, TW_EXACT);
-BENCHMARK_CAPTURE(look_up, nearest, TW_NEAREST);
+BENCHMARK_CAPTURE(look_up, exact, TW_EXACT, 1);
+BENCHMARK_CAPTURE(look_up, nearest, TW_NEAREST, 1);
+BENCHMARK_CAPTURE(look_up, nearest_for_threads, TW_NEAREST, 2);
 
 void open_and_find(benchmark::State& state) {
-  const std::string& path = gemm_path();
+  const std::string& path = gemm_path(1);
   for ([[maybe_unused]] auto turn : state) benchmark::DoNotOptimize(tilewright::Catalog(path).kernel("gemm"));
 }
 BENCHMARK(open_and_find)->Unit(benchmark::kMillisecond);

@@ -1,5 +1,10 @@
 #include "runner/launch/formula.h"
 
+#include <fmt/core.h>
+
+#include <cmath>
+#include <random>
+
 #include "tests/support/catch.h"
 
 namespace tw::launch {
@@ -25,8 +30,27 @@ TEST_CASE("a formula computes as Python does") {
   CHECK(formula_at("M 1 >= N 0 != &", 1, 0) == 0);
 }
 
+TEST_CASE("a name and any run of operations with numbers give what each step would") {
+  std::mt19937 random(2);
+  for (int round = 0; round < 2000; ++round) {
+    const int64_t m = static_cast<int64_t>(random() % 2000) - 1000;
+    std::string text = "M";
+    auto value = static_cast<double>(m);
+    for (int step = 0; step < 4; ++step) {
+      const int number = std::array{-3, 1, 2, 8, 63, 1024}[random() % 6];
+      const size_t op = random() % 4;
+      text += fmt::format(" {} {}", number, "+-*/"[op]) + (op == 3 ? "/" : "");
+      value = std::array{value + number, value - number, value * number, std::floor(value / number)}[op];
+    }
+    INFO(text << " for " << m);
+    REQUIRE(formula_at("N " + text + " -", m, 5) == 5 - static_cast<int64_t>(value));
+  }
+}
+
 TEST_CASE("a formula has no value after an overflow or a division by zero") {
   CHECK_FALSE(formula_at("M N *", INT64_MAX, 2));
+  CHECK_FALSE(formula_at("M 8 *", INT64_MAX / 4));
+  CHECK_FALSE(formula_at("M 6 -", INT64_MIN + 5));
   CHECK_FALSE(formula_at("M N +", INT64_MAX, 1));
   CHECK_FALSE(formula_at("M N //", 1, 0));
   CHECK_FALSE(formula_at("M N //", INT64_MIN, -1));

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "compiler/ir/traverse.h"
 #include "compiler/tile/operations.h"
 #include "tuner/arguments.h"
 #include "tuner/contest.h"
@@ -137,10 +136,8 @@ class Ranger::Maker {
 
   /// A CPU's gemm is quite another program where it is known to have few rows.
   DynamicSizes small_sizes() const {
-    bool multiplies = false;
-    for (const ir::Function& function : holding_.advisor.traced().module.functions) {
-      for_each_stmt(function.body, [&](const ir::Stmt& stmt) { multiplies = multiplies || stmt.as<tile::Gemm>(); });
-    }
+    const bool multiplies =
+        std::ranges::any_of(holding_.advisor.traced().module.functions, tile::has_gemm, &ir::Function::body);
     DynamicSizes small = sizes_;
     if (!multiplies || ranger_.device_.info().target.is_cuda()) return small;
     for (auto& [name, size] : small) {
