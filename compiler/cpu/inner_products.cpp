@@ -78,8 +78,7 @@ class InnerPatch {
   /// A row past its limit repeats the last one.
   ir::Expr product(const ir::Expr& row, const ir::Expr& column, const ir::Expr& k) const {
     const auto factor = [&](const Source& source, const ir::Expr& line, const ir::Expr& limit) {
-      const ir::Expr clamped = limit ? binary(ir::Op::Min, line, limit - 1) : line;
-      return cast(ir::kFloat32, load(source.tensor, source.element(clamped, k), span_));
+      return source.widened(limit ? binary(ir::Op::Min, line, limit - 1) : line, k, 1);
     };
     return factor(gemm_.a, patch_.top + row, limits_.rows) * factor(gemm_.b, patch_.left + column, limits_.columns);
   }

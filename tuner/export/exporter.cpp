@@ -116,19 +116,20 @@ class Exporter {
       holding.tuned.compiler = tilewright_version();
     }
     double least = options_.most_configs ? HUGE_VAL : kTolerableSlowdown;
-    const double before = holding.slowdown;
-    double time_us = 0;
+    std::optional<size_t> chosen;
     for (size_t n = 0; n < variants.size(); ++n) {
       if (!sides[n]->failure.empty()) throw Error({}, "its binary with run-time sizes fails: " + sides[n]->failure);
       add_ranged(holding, *variants[n], results::median(sides[n]->rounds_us), holding.advisor.sizes());
       const double slowdown = results::median(results::speedups(own.rounds_us, sides[n]->rounds_us));
       if (slowdown >= least) continue;
       least = slowdown;
-      holding.slowdown = before * slowdown;
-      holding.tuned.advice.options.front().program = number_of(variants[n]->program);
-      time_us = results::median(sides[n]->rounds_us);
+      chosen = n;
     }
-    if (time_us > 0 && least >= kTolerableSlowdown) retime(holding.tuned.advice.options.front(), time_us);
+    if (!chosen) return;
+    holding.slowdown *= least;
+    deploy::Option& option = holding.tuned.advice.options.front();
+    option.program = number_of(variants[*chosen]->program);
+    if (least >= kTolerableSlowdown) retime(option, results::median(sides[*chosen]->rounds_us));
   }
 
   void add_ranged(Holding& holding, const Variant& variant, double time_us, const SizeValues& timed_at) {

@@ -45,7 +45,7 @@ std::string first_error(const KernelRun& run, const Numbers& expected, double pa
   return kNoDifference;
 }
 
-TEST_CASE("a CPU's vector functions agree with the C library over all of float32") {
+TEST_CASE("a CPU's vector functions agree with the C library across the range of float32") {
   const auto [function, exact, parts] = GENERATE(table<std::string, double (*)(double), double>({
       {"tanh", ::tanh, 6},
       {"exp", [](double x) { return x < -86 ? kAny : as_float(std::exp(x)); }, 8},
